@@ -1,0 +1,33 @@
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint protos
+
+demo: $(VENV)/.core  ## Predict people's risky choices with IBL, and write a report.
+	$(BIN)/cogserve replicate technion --out results/technion-$$(date +%Y%m%d-%H%M%S)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n 2
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+protos: $(VENV)/.dev  ## Generate the code beside the .proto files.
+	PATH="$(abspath $(BIN)):$$PATH" python -m grpc_tools.protoc -I protos \
+		--python_out=protos --grpc_python_out=protos --mypy_out=quiet:protos --mypy_grpc_out=quiet:protos \
+		protos/cogserve_api/v1/*.proto
+
+$(BIN)/pip:
+	python3 -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[dev]'
+	touch $@

@@ -1,0 +1,92 @@
+"""The option sets that one end of a conversation knows."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from cogserve_api.arrays import Floats, Ints, Keys, grown, unpack_numbers
+from cogserve_api.errors import InvalidArgument, require
+from cogserve_api.v1.play_pb2 import OptionSet, TaskInfo
+
+
+def digest(data: bytes) -> int:
+    """A 64-bit hash that is the same in every process."""
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little")
+
+
+class OptionTable:
+    """Option sets laid end to end, so that compiled code can index them.
+
+    Set `s` is the rows `first[s]` to `first[s] + count[s]`. The arrays have spare room at their ends and
+    are replaced as they grow. Set and row numbers depend on the order of arrival, so they never belong in
+    saved state: keep a set's id, or an option's action, label key or attributes.
+    """
+
+    def __init__(self, task: TaskInfo) -> None:
+        self._action_of = {label: action for action, label in enumerate(task.actions)}
+        self._set_of: dict[int, int] = {}
+        self.ids: Keys = np.zeros(0, np.uint64)
+        self.first: Ints = np.zeros(0, np.int64)
+        self.count: Ints = np.zeros(0, np.int64)
+        self.labels: list[str] = []
+        self.label_key: Keys = np.zeros(0, np.uint64)
+        self.action: Ints = np.zeros(0, np.int64)  # the position in `task.actions`, or -1
+        self.attributes: Floats = np.zeros((0, len(task.attributes)))
+
+    def __len__(self) -> int:
+        return len(self._set_of)
+
+    def __contains__(self, set_id: int) -> bool:
+        return set_id in self._set_of
+
+    def add(self, labels: Sequence[str], attributes: Floats | None = None, set_id: int | None = None) -> int:
+        """The number of the set with this content, which is added if it is new."""
+        if attributes is None:
+            attributes = np.zeros((len(labels), 0))
+        if set_id is None:
+            set_id = digest(OptionSet(labels=labels, attributes=attributes.tobytes()).SerializeToString())
+        if set_id not in self._set_of:
+            self._append(set_id, labels, attributes)
+        return self._set_of[set_id]
+
+    def receive(self, message: OptionSet) -> int:
+        labels = list(message.labels)
+        shape = (len(labels), self.attributes.shape[1])
+        return self.add(labels, unpack_numbers(message.attributes, "attributes", *shape), message.id)
+
+    def message(self, number: int) -> OptionSet:
+        rows = self.rows(number)
+        attributes = self.attributes[rows].tobytes()
+        return OptionSet(id=int(self.ids[number]), labels=self.labels[rows], attributes=attributes)
+
+    def rows(self, number: int) -> slice:
+        return slice(self.first[number], self.first[number] + self.count[number])
+
+    def find(self, ids: Keys) -> Ints:
+        """The number of the set with each id."""
+        try:
+            if len(ids) > 64 and (ids == ids[0]).all():  # the usual case in a large cohort
+                return np.full(len(ids), self._set_of[int(ids[0])])
+            return np.array([self._set_of[set_id] for set_id in ids.tolist()], np.int64)
+        except KeyError as unknown:
+            raise InvalidArgument(f"option_sets: the set {unknown} is not known to this cohort") from None
+
+    def chosen(self, sets: Ints, choices: Ints) -> Ints:
+        """The row of each choice, which is a position in its set."""
+        in_range = choices.view(np.uint64) < self.count[sets].view(np.uint64)  # negatives wrap to huge
+        require(in_range.all(), "choices: each must be a position in its member's option set")
+        return self.first[sets] + choices
+
+    def _append(self, set_id: int, labels: Sequence[str], attributes: Floats) -> None:
+        number, first, end = len(self), len(self.labels), len(self.labels) + len(labels)
+        self.ids, self.first = grown(self.ids, number + 1), grown(self.first, number + 1)
+        self.count = grown(self.count, number + 1)
+        self.ids[number], self.first[number], self.count[number] = set_id, first, len(labels)
+        self.label_key, self.action = grown(self.label_key, end), grown(self.action, end)
+        self.attributes = grown(self.attributes, end)
+        self.label_key[first:end] = [digest(label.encode()) for label in labels]
+        self.action[first:end] = [self._action_of.get(label, -1) for label in labels]
+        self.attributes[first:end] = attributes
+        self.labels.extend(labels)
+        self._set_of[set_id] = number

@@ -1,0 +1,1 @@
+"""The tasks and learners, and the code that serves them."""

@@ -1,0 +1,21 @@
+"""The one way in which inner loops are compiled.
+
+Fastmath stays off, because it would let a member's arithmetic depend on its neighbours. Kernels release
+the GIL so that health checks answer, and are cached on disk so that a second run compiles nothing.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates no array, and so skips reference counting: calls to it cost next to nothing."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))

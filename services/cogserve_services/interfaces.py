@@ -1,0 +1,163 @@
+"""All that a task or a learner must provide. Both hold a whole cohort, as plain arrays.
+
+Methods take `members`, the numbers of the participants concerned, and other arrays have a row for each.
+The serving code has checked every argument, and `members` is ascending unless a method says otherwise.
+What happens to a member must not depend on who else is in the cohort or in the call.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from cogserve_api.arrays import AnyArray, Endings, Floats, Ints, Keys
+from cogserve_api.errors import Unimplemented, require
+from cogserve_api.options import OptionTable
+from cogserve_api.v1.play_pb2 import TaskInfo
+from cogserve_specs.base import AgentSpec, TaskSpec
+
+State: TypeAlias = dict[str, AnyArray]
+TaskSpecT = TypeVar("TaskSpecT", bound=TaskSpec)
+AgentSpecT = TypeVar("AgentSpecT", bound=AgentSpec)
+
+
+class Situation(NamedTuple):
+    observation: Floats
+    option_set: Ints  # set numbers in the cohort's `OptionTable`
+
+
+class Outcome(NamedTuple):
+    """A task's answer to one choice by each member. `play.proto` describes the fields."""
+
+    reward: Floats
+    ending: Endings
+    outcomes: Floats | None = None
+    bonus: Floats | None = None
+    forgone: Floats | None = None
+
+
+class Transitions(NamedTuple):
+    before: Situation
+    option: Ints  # the chosen rows of the `OptionTable`
+    reward: Floats  # with any bonus added
+    ending: Endings
+    after: Situation  # the final situation, where the episode ended
+    forgone: Floats | None = None
+
+
+class Store(Protocol):
+    """Named values that outlive the server's process. Each call is one round trip."""
+
+    def read(self) -> dict[str, bytes]: ...
+
+    def write(self, values: Mapping[str, bytes | None]) -> None:
+        """Set the values together; None deletes one."""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """What a learner is told about its members and their task."""
+
+    task: TaskInfo
+    options: OptionTable  # grows as new option sets are shown
+    keys: Keys  # of the members' random streams
+    parameters: Mapping[str, Floats]  # every `per_member` field of the spec; NaN stands for None
+    store: Store | None = None  # this cohort's own, where the server has Redis
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+
+class Stateful(ABC):
+    @abstractmethod
+    def state(self) -> State:
+        """Every array that changes, random streams included. It copies nothing and changes nothing."""
+
+    def restore(self, saved: State) -> None:
+        """Take on a saved state. It is called on a new object, which is dropped if this raises.
+
+        A snapshot is outside input: an override must check whatever compiled code uses as an index.
+        """
+        own = self.state()
+        require(saved.keys() == own.keys(), "snapshot: its arrays are not those of this model")
+        for name, values in own.items():
+            fits = saved[name].dtype == values.dtype and saved[name].shape == values.shape
+            require(fits, f"snapshot: the array {name} has the wrong type or shape")
+            values[...] = saved[name]
+
+
+class Task(Stateful, Generic[TaskSpecT]):
+    """A subclass's constructor sets `info`, and `options` with every set added before it is shown."""
+
+    info: TaskInfo
+    options: OptionTable
+
+    @abstractmethod
+    def __init__(self, spec: TaskSpecT, keys: Keys) -> None: ...
+
+    @abstractmethod
+    def reset(self, members: Ints, cases: Ints | None) -> None:
+        """Start an episode, on the named cases if any."""
+
+    @abstractmethod
+    def observe(self, members: Ints) -> Situation:
+        """What the members see now. It changes nothing, and is also asked once an episode has ended."""
+
+    @abstractmethod
+    def step(self, members: Ints, option: Ints) -> Outcome:
+        """Play the chosen rows of `options`."""
+
+    def measure(self, members: Ints) -> Floats:
+        """A column for each of `info.measures`, about the episodes that just ended."""
+        return np.zeros((len(members), 0))
+
+
+class Learner(Stateful, Generic[AgentSpecT]):
+    """The serving code remembers pending decisions, so a learner is handed whole transitions."""
+
+    measures: tuple[str, ...] = ()
+    fixed_actions: ClassVar[bool] = False
+    """If true, options that are not among the task's `actions` are refused before they get here."""
+
+    @abstractmethod
+    def __init__(self, spec: AgentSpecT, cohort: Cohort) -> None:
+        """Raises `InvalidArgument` if the learner cannot play `cohort.task`."""
+
+    @abstractmethod
+    def choose(self, members: Ints, situation: Situation) -> Ints:
+        """A position in each member's option set."""
+
+    @abstractmethod
+    def learn(self, members: Ints, transitions: Transitions) -> None:
+        """Learn from each member's latest decision. A live caller may have overruled the choice."""
+
+    @abstractmethod
+    def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        """Choose greedily and change nothing. Members may repeat; row i draws from `streams[i]`."""
+
+    def measure(self, members: Ints) -> Floats:
+        """A column for each of `measures`."""
+        return np.zeros((len(members), 0))
+
+    def watch(self, members: Ints, demonstration: Transitions) -> None:
+        """Show every one of the members the same recorded steps."""
+        raise Unimplemented("this agent does not learn from demonstrations")
+
+    def study(self, members: Ints, inputs: AnyArray, targets: AnyArray) -> None:
+        """Show every one of the members the same supervised examples, which it must check itself."""
+        raise Unimplemented("this agent does not learn from examples")
+
+    def train(self) -> tuple[bool, State]:
+        """Work on what was taught for a few seconds. Returns the fields of a `TrainResponse`."""
+        return True, {}
+
+    def expected_reward(self, member: int) -> float:
+        """What the member expects of its latest choice, to stand in until delayed feedback arrives."""
+        raise Unimplemented("this agent does not take delayed feedback")
+
+    def revise(self, member: int, decision: int, reward: float) -> None:
+        """Replace the reward of an earlier decision. A member's calls of `choose` count from 1."""
+        raise Unimplemented("this agent does not take delayed feedback")

@@ -1,0 +1,88 @@
+"""What all specs share."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Label = Annotated[str, Field(min_length=1, max_length=200)]
+Amount = Annotated[float, Field(ge=-1e15, le=1e15)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class InputError(Exception):
+    """The user's input is wrong. The text is one sentence that names the cause."""
+
+
+class Trait(Enum):
+    """What a task can provide and an agent can require. Each value completes "this agent needs ..."."""
+
+    FIXED_ACTIONS = "one fixed list of options"
+    TWO_ACTIONS = "exactly two options"
+    INDEPENDENT_TRIALS = "trials that each pay at once, with nothing to observe"
+    MODEL = "a task whose states and their successors can be listed"
+    TRUTH_TABLE = "a truth table to learn"
+
+
+class Spec(BaseModel):
+    """The docstring under a field is its entry in the JSON Schema and in the reference."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class ServedSpec(Spec):
+    """The spec of something that a service runs."""
+
+    kind: str
+
+    service: ClassVar[str]
+    """The service that runs it: the KIND of `cogserve serve` and `--connect`."""
+    implementation: ClassVar[str]
+    """The `module:Class` of its `Task` or `Learner`. Only that service imports it."""
+    extra: ClassVar[tuple[str, str] | None] = None
+    """The optional extra that it needs, and a module that is there once the extra is installed."""
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """The values that each choice of a `preset` field gives to the fields left unset."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("preset"), str):
+            return {**cls.presets.get(given["preset"], {}), **given}
+        return given
+
+    def member_bytes(self) -> int:
+        """About how much memory a new member takes, so that a service can refuse before it allocates."""
+        return 1024
+
+    def cohort_size(self) -> int:
+        """The most members that are worth stepping together. It never affects results."""
+        return 5000
+
+
+class TaskSpec(ServedSpec):
+    service = "environment"
+
+    def provides(self) -> set[Trait]:
+        return set()
+
+
+class AgentSpec(ServedSpec):
+    per_member: ClassVar[tuple[str, ...]] = ()
+    """The numeric fields in which the members of one cohort may differ."""
+
+    def requires(self) -> set[Trait]:
+        return set()
+
+    def objection(self, task: TaskSpec) -> str | None:
+        """Why this agent cannot play the task, if it cannot."""
+        missing = sorted(trait.value for trait in self.requires() - task.provides())
+        return f"it needs {' and '.join(missing)}" if missing else None

@@ -1,0 +1,66 @@
+"""The spec class of each `kind`: a line here, or an entry point of an installed package."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pkgutil import resolve_name
+from typing import Any, Generic, TypeVar
+
+from cogserve_specs.base import AgentSpec, ServedSpec, TaskSpec
+
+Served = TypeVar("Served", bound=ServedSpec)
+
+
+@dataclass(frozen=True)
+class Kinds(Generic[Served]):
+    """Classes are named, not imported, so that checking a spec loads only the kinds it uses."""
+
+    base: type[Served]
+    entry_point_group: str
+    built_in: dict[str, str]
+
+    def names(self) -> dict[str, str]:
+        from importlib.metadata import entry_points
+
+        return self.built_in | {
+            point.name: point.value
+            for point in entry_points(group=self.entry_point_group)
+            if point.name not in self.built_in
+        }
+
+    def spec_class(self, kind: str) -> type[Served]:
+        known = self.built_in if kind in self.built_in else self.names()
+        if kind not in known:
+            nearest = get_close_matches(kind.lower(), known, n=1)
+            hint = f"did you mean '{nearest[0]}'?" if nearest else f"the kinds are {', '.join(known)}"
+            raise ValueError(f"unknown kind {kind[:60]!r}; {hint}")
+        spec_class: type[Served] = resolve_name(known[kind])
+        return spec_class
+
+    def validate(self, given: Any) -> Served:
+        if isinstance(given, self.base):
+            return given
+        if not isinstance(given, dict) or not isinstance(given.get("kind"), str):
+            raise ValueError(f"needs a 'kind', one of {', '.join(self.names())}")
+        return self.spec_class(given["kind"]).model_validate(given)
+
+
+TASKS = Kinds(
+    TaskSpec,
+    "cogserve.tasks",
+    {
+        "bandit": "cogserve_specs.tasks.bandit:BanditSpec",
+        "iowa": "cogserve_specs.tasks.iowa:IowaSpec",
+    },
+)
+
+AGENTS = Kinds(
+    AgentSpec,
+    "cogserve.agents",
+    {
+        "ibl": "cogserve_specs.agents.ibl:IblSpec",
+        "random": "cogserve_specs.agents.random:RandomSpec",
+    },
+)
+
+SERVICES = ("environment", "ibl", "sarsa_cc", "dqn", "boolean_net", "baselines")
+"""In the order of their default ports."""

@@ -1,0 +1,1 @@
+"""A spec class for each kind of task."""
