@@ -73,6 +73,7 @@ class TaskInfo(_message.Message):
     REWARD_HIGH_FIELD_NUMBER: _builtins.int
     BONUS_FIELD_NUMBER: _builtins.int
     FORGONE_FIELD_NUMBER: _builtins.int
+    REWARD_UNIT_FIELD_NUMBER: _builtins.int
     cases: _builtins.int
     """How many distinct problems `Reset` can name; 0 if none. An epoch plays each once."""
     max_steps: _builtins.int
@@ -85,6 +86,8 @@ class TaskInfo(_message.Message):
     bonus: _builtins.bool
     """Whether `Feedback.bonus` and `Feedback.forgone` are filled in."""
     forgone: _builtins.bool
+    reward_unit: _builtins.float
+    """The reward that the literature on this task counts as 1, such as 100 on the Iowa task. 0 means 1."""
     @_builtins.property
     def observation(self) -> _containers.RepeatedCompositeFieldContainer[Global___Feature]: ...
     @_builtins.property
@@ -118,10 +121,11 @@ class TaskInfo(_message.Message):
         reward_high: _builtins.float | None = ...,
         bonus: _builtins.bool = ...,
         forgone: _builtins.bool = ...,
+        reward_unit: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "reward_high", b"reward_high", "reward_low", b"reward_low"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "actions", b"actions", "attributes", b"attributes", "bonus", b"bonus", "cases", b"cases", "forgone", b"forgone", "max_steps", b"max_steps", "measures", b"measures", "observation", b"observation", "outcomes", b"outcomes", "reward_high", b"reward_high", "reward_low", b"reward_low", "sequential", b"sequential"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "actions", b"actions", "attributes", b"attributes", "bonus", b"bonus", "cases", b"cases", "forgone", b"forgone", "max_steps", b"max_steps", "measures", b"measures", "observation", b"observation", "outcomes", b"outcomes", "reward_high", b"reward_high", "reward_low", b"reward_low", "reward_unit", b"reward_unit", "sequential", b"sequential"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__reward_high: _TypeAlias = _typing.Literal["reward_high"]  # noqa: Y015
     _WhichOneofArgType__reward_high: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high"]  # noqa: Y015
