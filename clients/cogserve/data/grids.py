@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
+import chardet
 import clevercsv
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError
@@ -15,6 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from cogserve_specs.base import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 TOP_ROWS = 100
 """The header must be among this many rows."""
 
@@ -53,10 +54,9 @@ def _cell_text(cell: object) -> str:
 
 
 def _delimited(path: Path) -> Grid:
-    decoded = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=2
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded).removeprefix("\ufeff")):
+    raw = path.read_bytes()
+    encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None or "\0" in (text := raw.decode(encoding, "replace")):
         raise InputError(f"{path} is not a text table, a workbook or a Parquet file: save it as CSV in UTF-8")
     lines = [line for line in text[:1_000_000].splitlines()[:TOP_ROWS] if line.strip()]
     if not lines:

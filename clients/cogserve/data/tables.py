@@ -178,7 +178,7 @@ def _below_header(grid: Grid, keys: set[str]) -> Table:
     cells = grid.cells[filled > 0]
     if len(cells):
         comment = cells[0].str.match(r"#\s") & (filled[filled > 0] < filled.median())
-        cells = cells[~(comment | cells[0].str.fullmatch(r"[-=_]{3,}"))]
+        cells = cells[~(comment | cells[0].str.fullmatch(r"[-=_]{3,}|```\w*"))]
     if cells.empty:
         return Table(grid.source, cells)
 

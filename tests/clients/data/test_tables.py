@@ -19,6 +19,7 @@ SAVED = {
     "header spelling": CLEAN.replace("name,deck,net", " NAME , Deck ,Net ($)").encode(),
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
     "accountant's numbers": CLEAN.replace("-1250", '"($1,250.00)"').encode(),
+    "a true minus sign": CLEAN.replace("-", "\u2212").encode(),
     "joined files": CLEAN.replace("Al", "name,deck,net\n# second session\nAl").encode(),
     "row names from R": '"name" "deck" "net"\n1 "Zoë" "A" 1.5\n2 "007" "B" -1250\n3 "Al" "C" 50\n'.encode(),
 }
