@@ -15,6 +15,11 @@ def digest(data: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little")
 
 
+def as_number(value: float | str) -> float:
+    """A value of a feature as it is held in arrays: text becomes a 53-bit code."""
+    return float(digest(value.encode()) >> 11) if isinstance(value, str) else float(value)
+
+
 class OptionTable:
     """Option sets laid end to end, so that compiled code can index them.
 
@@ -29,6 +34,7 @@ class OptionTable:
         self.ids: Keys = np.zeros(0, np.uint64)
         self.first: Ints = np.zeros(0, np.int64)
         self.count: Ints = np.zeros(0, np.int64)
+        self.largest = 0  # the most options in any set
         self.labels: list[str] = []
         self.label_key: Keys = np.zeros(0, np.uint64)
         self.action: Ints = np.zeros(0, np.int64)  # the position in `task.actions`, or -1
@@ -89,4 +95,5 @@ class OptionTable:
         self.action[first:end] = [self._action_of.get(label, -1) for label in labels]
         self.attributes[first:end] = attributes
         self.labels.extend(labels)
+        self.largest = max(self.largest, len(labels))
         self._set_of[set_id] = number

@@ -81,12 +81,16 @@ class Stateful(ABC):
 
         A snapshot is outside input: an override must check whatever compiled code uses as an index.
         """
-        own = self.state()
-        require(saved.keys() == own.keys(), "snapshot: its arrays are not those of this model")
-        for name, values in own.items():
-            fits = saved[name].dtype == values.dtype and saved[name].shape == values.shape
-            require(fits, f"snapshot: the array {name} has the wrong type or shape")
-            values[...] = saved[name]
+        overwrite(self.state(), saved)
+
+
+def overwrite(own: State, saved: State) -> None:
+    """Copy saved arrays into ones of the same names, types and shapes."""
+    require(saved.keys() == own.keys(), "snapshot: its arrays are not those of this model")
+    for name, values in own.items():
+        fits = saved[name].dtype == values.dtype and saved[name].shape == values.shape
+        require(fits, f"snapshot: the array {name} has the wrong type or shape")
+        values[...] = saved[name]
 
 
 class Task(Stateful, Generic[TaskSpecT]):
@@ -154,10 +158,10 @@ class Learner(Stateful, Generic[AgentSpecT]):
         """Work on what was taught for a few seconds. Returns the fields of a `TrainResponse`."""
         return True, {}
 
-    def expected_reward(self, member: int) -> float:
-        """What the member expects of its latest choice, to stand in until delayed feedback arrives."""
+    def expected_reward(self, member: int, situation: Situation, position: int) -> float:
+        """What the member expected of an option at its latest choice, to stand in for delayed feedback."""
         raise Unimplemented("this agent does not take delayed feedback")
 
-    def revise(self, member: int, decision: int, reward: float) -> None:
-        """Replace the reward of an earlier decision. A member's calls of `choose` count from 1."""
+    def revise(self, member: int, choices_ago: int, reward: float) -> None:
+        """Replace the reward of an earlier decision. The member's latest choice is 0 choices ago."""
         raise Unimplemented("this agent does not take delayed feedback")

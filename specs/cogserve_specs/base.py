@@ -2,13 +2,30 @@
 
 from collections.abc import Mapping
 from enum import Enum
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 Label = Annotated[str, Field(min_length=1, max_length=200)]
 Amount = Annotated[float, Field(ge=-1e15, le=1e15)]
 Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+def _locate(path: str, info: ValidationInfo) -> str:
+    context = info.context or {}
+    if context.get("served"):
+        raise ValueError("servers never open files: the client reads this one and sends its content")
+    if "folder" not in context:
+        return path
+    located = (context["folder"] / Path(path).expanduser()).absolute()
+    if not located.exists():
+        raise ValueError(f"there is no file {located}")
+    return str(located)
+
+
+UserFile = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_locate)]
+"""A file that the client reads. A relative path starts from the folder of the spec file."""
 
 
 class InputError(Exception):
@@ -51,6 +68,8 @@ class ServedSpec(Spec):
     """The optional extra that it needs, and a module that is there once the extra is installed."""
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """The values that each choice of a `preset` field gives to the fields left unset."""
+    client_side: ClassVar[frozenset[str]] = frozenset()
+    """The fields that only the client acts on, such as files to read. They are not sent to the service."""
 
     @model_validator(mode="before")
     @classmethod
@@ -58,6 +77,9 @@ class ServedSpec(Spec):
         if isinstance(given, dict) and isinstance(given.get("preset"), str):
             return {**cls.presets.get(given["preset"], {}), **given}
         return given
+
+    def to_wire(self) -> str:
+        return self.model_dump_json(exclude=set(self.client_side))
 
     def member_bytes(self) -> int:
         """About how much memory a new member takes, so that a service can refuse before it allocates."""

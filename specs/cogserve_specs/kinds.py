@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
+from pydantic import ValidationInfo
+
 from cogserve_specs.base import AgentSpec, ServedSpec, TaskSpec
 
 Served = TypeVar("Served", bound=ServedSpec)
@@ -36,12 +38,12 @@ class Kinds(Generic[Served]):
         spec_class: type[Served] = resolve_name(known[kind])
         return spec_class
 
-    def validate(self, given: Any) -> Served:
+    def validate(self, given: Any, info: ValidationInfo) -> Served:
         if isinstance(given, self.base):
             return given
         if not isinstance(given, dict) or not isinstance(given.get("kind"), str):
             raise ValueError(f"needs a 'kind', one of {', '.join(self.names())}")
-        return self.spec_class(given["kind"]).model_validate(given)
+        return self.spec_class(given["kind"]).model_validate(given, context=info.context)
 
 
 TASKS = Kinds(

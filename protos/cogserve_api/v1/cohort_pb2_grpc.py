@@ -28,7 +28,7 @@ if _version_not_supported:
 class CohortServiceStub:
     """What every server does with its cohorts, whether they are tasks or agents.
 
-    The client picks a cohort's id: up to 100 letters, digits, `-` and `_`. Repeating the request that
+    The client picks a cohort's id, any text of up to 200 characters. Repeating the request that
     created a cohort is harmless; another request with that id is ALREADY_EXISTS.
 
     Each request that changes a cohort has a `sequence`, counting from 1. Repeating the latest one gets
@@ -62,7 +62,7 @@ class CohortServiceStub:
 class CohortServiceServicer:
     """What every server does with its cohorts, whether they are tasks or agents.
 
-    The client picks a cohort's id: up to 100 letters, digits, `-` and `_`. Repeating the request that
+    The client picks a cohort's id, any text of up to 200 characters. Repeating the request that
     created a cohort is harmless; another request with that id is ALREADY_EXISTS.
 
     Each request that changes a cohort has a `sequence`, counting from 1. Repeating the latest one gets
@@ -120,7 +120,7 @@ def add_CohortServiceServicer_to_server(servicer, server):
 class CohortService:
     """What every server does with its cohorts, whether they are tasks or agents.
 
-    The client picks a cohort's id: up to 100 letters, digits, `-` and `_`. Repeating the request that
+    The client picks a cohort's id, any text of up to 200 characters. Repeating the request that
     created a cohort is harmless; another request with that id is ALREADY_EXISTS.
 
     Each request that changes a cohort has a `sequence`, counting from 1. Repeating the latest one gets

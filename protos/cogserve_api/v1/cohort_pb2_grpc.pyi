@@ -29,7 +29,7 @@ GRPC_VERSION: str
 class CohortServiceStub:
     """What every server does with its cohorts, whether they are tasks or agents.
 
-    The client picks a cohort's id: up to 100 letters, digits, `-` and `_`. Repeating the request that
+    The client picks a cohort's id, any text of up to 200 characters. Repeating the request that
     created a cohort is harmless; another request with that id is ALREADY_EXISTS.
 
     Each request that changes a cohort has a `sequence`, counting from 1. Repeating the latest one gets
@@ -52,7 +52,7 @@ class CohortServiceStub:
 class CohortServiceAsyncStub(CohortServiceStub):
     """What every server does with its cohorts, whether they are tasks or agents.
 
-    The client picks a cohort's id: up to 100 letters, digits, `-` and `_`. Repeating the request that
+    The client picks a cohort's id, any text of up to 200 characters. Repeating the request that
     created a cohort is harmless; another request with that id is ALREADY_EXISTS.
 
     Each request that changes a cohort has a `sequence`, counting from 1. Repeating the latest one gets
@@ -71,7 +71,7 @@ class CohortServiceAsyncStub(CohortServiceStub):
 class CohortServiceServicer(metaclass=_abc_1.ABCMeta):
     """What every server does with its cohorts, whether they are tasks or agents.
 
-    The client picks a cohort's id: up to 100 letters, digits, `-` and `_`. Repeating the request that
+    The client picks a cohort's id, any text of up to 200 characters. Repeating the request that
     created a cohort is harmless; another request with that id is ALREADY_EXISTS.
 
     Each request that changes a cohort has a `sequence`, counting from 1. Repeating the latest one gets

@@ -33,12 +33,15 @@ class Feature(_message.Message):
     LOW_FIELD_NUMBER: _builtins.int
     HIGH_FIELD_NUMBER: _builtins.int
     CONTINUOUS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     low: _builtins.float
     """The range that values usually keep to, for learners that scale their inputs."""
     high: _builtins.float
     continuous: _builtins.bool
     """True where values seldom repeat, so that learners must generalise between them."""
+    text: _builtins.bool
+    """True where values are codes for text, which can only be equal or unequal."""
     def __init__(
         self,
         *,
@@ -46,10 +49,11 @@ class Feature(_message.Message):
         low: _builtins.float = ...,
         high: _builtins.float = ...,
         continuous: _builtins.bool = ...,
+        text: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continuous", b"continuous", "high", b"high", "low", b"low", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continuous", b"continuous", "high", b"high", "low", b"low", "name", b"name", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,36 @@
+"""EnvironmentService."""
+
+import numpy as np
+
+from cogserve_api.v1 import environment_pb2 as pb
+from cogserve_api.v1.environment_pb2_grpc import add_EnvironmentServiceServicer_to_server
+from cogserve_services.environment.cohort import EnvironmentCohort
+from cogserve_services.serving.host import Host
+from cogserve_services.serving.hosted import read_keys, read_spec
+
+
+class EnvironmentService:
+    def __init__(self, host: Host) -> None:
+        self.name, self.cohorts = host.name, host.cohorts
+
+    def CreateEnvironment(self, request: pb.CreateEnvironmentRequest, _: object) -> pb.CreateEnvironmentResponse:
+        spec, keys = read_spec(request.spec, "task", self.name), read_keys(request.keys)
+        self.cohorts.create(request.cohort, request, spec, len(keys), lambda: EnvironmentCohort(spec, keys))
+        with self.cohorts.reading(request.cohort, EnvironmentCohort) as cohort:
+            return pb.CreateEnvironmentResponse(task=cohort.task.info)
+
+    def Reset(self, request: pb.ResetRequest, _: object) -> pb.ResetResponse:
+        return self.cohorts.change(request.cohort, request, EnvironmentCohort, EnvironmentCohort.reset)
+
+    def Act(self, request: pb.ActRequest, _: object) -> pb.ActResponse:
+        return self.cohorts.change(request.cohort, request, EnvironmentCohort, EnvironmentCohort.act)
+
+    def GetOptionSets(self, request: pb.GetOptionSetsRequest, _: object) -> pb.GetOptionSetsResponse:
+        with self.cohorts.reading(request.cohort, EnvironmentCohort) as cohort:
+            options = cohort.task.options
+            numbers = options.find(np.array(list(dict.fromkeys(request.ids)), np.uint64))
+            return pb.GetOptionSetsResponse(option_sets=map(options.message, numbers))
+
+
+def register(host: Host) -> None:
+    host.add(add_EnvironmentServiceServicer_to_server, EnvironmentService(host))

@@ -1,0 +1,1 @@
+"""Instance-based learning (Gonzalez, Lerch and Lebiere 2003)."""

@@ -1,0 +1,152 @@
+"""A cohort of IBL agents."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cogserve_api.arrays import Floats, Ints, Keys
+from cogserve_api.errors import FailedPrecondition, require
+from cogserve_api.sealed import nest, take_nested
+from cogserve_services.ibl import deciding, memory
+from cogserve_services.ibl.encoding import Encoding
+from cogserve_services.ibl.equations import Parameters, tabulate_powers
+from cogserve_services.ibl.explanation import Blend, explain
+from cogserve_services.ibl.memory import LATEST_TIME, Memory, Occurrences
+from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
+from cogserve_services.streams import open_streams
+from cogserve_specs.agents.ibl import IblSpec
+
+_COLDEST = 1e-290
+"""Stands in for a temperature of 0, at which only the most active instance is retrieved."""
+
+_NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
+
+
+class IblAgent(Learner[IblSpec]):
+    def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
+        self.spec, self.options, self.encoding = spec, cohort.options, Encoding(spec, cohort.task)
+        given = cohort.parameters
+        optimism = cohort.task.reward_high if cohort.task.HasField("reward_high") else math.nan
+        temperature = np.where(np.isnan(given["temperature"]), given["noise"] * math.sqrt(2), given["temperature"])
+        self.decays, decay_row = np.unique(given["decay"], return_inverse=True)
+        self.parameters = Parameters(
+            decay=given["decay"],
+            noise=given["noise"],
+            temperature=np.maximum(temperature, _COLDEST),
+            default_utility=np.nan_to_num(given["default_utility"], nan=optimism),
+            mismatch_penalty=given["mismatch_penalty"],
+            decay_row=decay_row,
+            powers=np.zeros((len(self.decays), 0)),
+            approximate=spec.base_level == "approximate",
+        )
+        streams = open_streams(cohort.keys, "noise")
+        self.clocks = deciding.Clocks(*np.zeros((3, cohort.size), np.int64), streams, np.zeros_like(streams))
+        self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
+        if spec.instances:
+            actions = set(cohort.task.actions) if cohort.task.max_steps else None  # a live agent may meet more
+            known = not actions or all(prior.option in actions for prior in spec.instances)
+            require(known, f"instances.option: the options are {', '.join(cohort.task.actions[:20])}")
+            described = [(prior.option or "", prior.attributes) for prior in spec.instances]
+            outcomes = [prior.outcome for prior in spec.instances]
+            priors = self._occurrences(described, outcomes, [0] * len(outcomes), "instances")
+            self.memory = memory.rewritten(self.memory, np.arange(cohort.size), priors)
+
+    def choose(self, members: Ints, situation: Situation) -> Ints:
+        self._make_room(members, self.options.largest if self.spec.store_default else 0)
+        return self._choose(members, situation, _NOT_GREEDY)
+
+    def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        return self._choose(members, situation, streams)
+
+    def learn(self, members: Ints, transitions: Transitions) -> None:
+        before, option, reward, _, _, forgone = transitions
+        self._make_room(members, 1 if forgone is None else self.options.largest)
+        options = self.encoding.options(self.options)
+        forgone = _NOTHING_FORGONE if forgone is None else forgone
+        deciding.learn(self.memory, options, self.clocks, members, *before, option, reward, forgone)
+
+    def explain(self, member: int, situation: Situation) -> list[Blend]:
+        """How each option of the member's latest choice got its value."""
+        if not self.clocks.stream_at_choice[member]:
+            raise FailedPrecondition("the member's memory or clock has been edited since its latest choice")
+        model = (self.memory, self.parameters, self.encoding.similarities, self.encoding.options(self.options))
+        return explain(*model, self.clocks, member, situation, self.spec.store_default)
+
+    def expected_reward(self, member: int, situation: Situation, position: int) -> float:
+        value = self.explain(member, situation)[position].value
+        require(math.isfinite(value), "result.reward: to delay the reward of an untried option, set a default_utility")
+        return value
+
+    def revise(self, member: int, choices_ago: int, reward: float) -> None:
+        table, choice = memory.read(self.memory, member), self.clocks.choices[member] - choices_ago
+        revised = table.source == choice
+        require(choice > 0 and revised.any(), "result.decision: it was skipped, or has been forgotten")
+        table.outcome[revised] = reward
+        self._rewrite(member, table)
+
+    def remember(
+        self,
+        member: int,
+        described: list[tuple[str, Mapping[str, float | str]]],
+        outcomes: Sequence[float],
+        times: Sequence[int | None],
+    ) -> None:
+        when = [int(self.clocks.now[member]) if time is None else time for time in times]
+        require(max(when) < LATEST_TIME // 2, f"occurrences.time: must be below {LATEST_TIME // 2}")
+        added = self._occurrences(described, outcomes, when, "occurrences")
+        self._rewrite(member, memory.read(self.memory, member).plus(added))
+        self.clocks.learned_at[member] = max(self.clocks.learned_at[member], *when)
+
+    def advance(self, member: int, steps: int) -> None:
+        require(self.clocks.now[member] + steps < LATEST_TIME // 2, f"steps: the clock ends at {LATEST_TIME // 2}")
+        self.clocks.now[member] += steps
+        self.clocks.stream_at_choice[member] = 0
+
+    def forget(self, member: int, keep_priors: bool) -> None:
+        table = memory.read(self.memory, member)
+        self._rewrite(member, table.where((table.time == 0) & keep_priors))
+        self.clocks.now[member] = self.clocks.learned_at[member] = 0
+
+    def state(self) -> State:
+        return self.clocks._asdict() | nest("memory", self.memory._asdict())
+
+    def restore(self, saved: State) -> None:
+        stored = take_nested(saved, "memory")
+        require(stored.keys() == set(Memory._fields), "snapshot: it holds no IBL memory")
+        overwrite(self.clocks._asdict(), saved)
+        counters = np.array(self.clocks[:3])
+        require(0 <= counters.min() <= counters.max() < LATEST_TIME, "snapshot: its clocks are damaged")
+        self.memory = memory.checked(Memory(**stored), self.memory, self.clocks.learned_at)
+
+    def _choose(self, members: Ints, situation: Situation, greedy_streams: Keys) -> Ints:
+        ages = self.memory.time.shape[1] + 2
+        if self.parameters.powers.shape[1] < ages:
+            self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
+            tabulate_powers(self.decays, self.parameters.powers)
+        model = (self.memory, self.parameters, self.encoding.similarities, self.encoding.options(self.options))
+        values: Floats = np.empty(self.options.largest)
+        workspace = np.empty((4, self.memory.key.shape[1]))
+        return deciding.choose(
+            *model, self.clocks, members, *situation, self.spec.store_default, greedy_streams, values, workspace
+        )
+
+    def _make_room(self, members: Ints, more: int) -> None:
+        instances, occurrences = memory.fullest(self.memory, members)
+        if instances + more > self.memory.key.shape[1] or occurrences + more > self.memory.time.shape[1]:
+            self.memory = memory.with_room(self.memory, instances + more, occurrences + more)
+
+    def _occurrences(
+        self,
+        described: list[tuple[str, Mapping[str, float | str]]],
+        outcomes: Sequence[float],
+        times: Sequence[int],
+        field: str,
+    ) -> Occurrences:
+        keys, features = self.encoding.encode_named(described, field)
+        given = np.zeros(len(keys), np.int32)
+        return Occurrences(keys, features, np.array(outcomes, np.float64), np.array(times, np.int32), given)
+
+    def _rewrite(self, member: int, table: Occurrences) -> None:
+        self.memory = memory.rewritten(self.memory, member, table)
+        self.clocks.stream_at_choice[member] = 0

@@ -1,0 +1,91 @@
+"""IblService."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+
+from cogserve_api.arrays import LARGEST_NUMBER
+from cogserve_api.errors import FailedPrecondition, require
+from cogserve_api.v1 import ibl_pb2 as pb
+from cogserve_api.v1.ibl_pb2_grpc import add_IblServiceServicer_to_server
+from cogserve_services.ibl.agent import IblAgent
+from cogserve_services.serving.agent_cohort import HostedLearner
+from cogserve_services.serving.host import Host
+from cogserve_services.serving.live_agent import LiveAgent, infer_task
+
+Reply = TypeVar("Reply", bound=Message)
+
+
+class IblService:
+    def __init__(self, host: Host) -> None:
+        self.cohorts = host.cohorts
+
+    def Explain(self, request: pb.ExplainRequest, _: object) -> pb.ExplainResponse:
+        with self.cohorts.reading(request.cohort, HostedLearner) as hosted:
+            agent = _agent(hosted, request.member)
+            situation = hosted.latest(request.member)
+            labels = agent.options.labels[agent.options.rows(situation.option_set[0])]
+            words = {code: word for word, code in hosted.ledger.words.items()} if isinstance(hosted, LiveAgent) else {}
+            reply = pb.ExplainResponse(time=agent.clocks.now[request.member])
+            for label, (value, *columns) in zip(labels, agent.explain(request.member, situation), strict=True):
+                blend = reply.options.add(label=label, value=value)
+                for features, *numbers in zip(*columns, strict=True):
+                    fields = ("outcome", "count", "base", "mismatch", "activation", "probability")
+                    retrieval = blend.instances.add(**dict(zip(fields, numbers, strict=True)))
+                    shown = [words.get(feature, feature) for feature in features.tolist()]
+                    retrieval.attributes.update(dict(zip(agent.encoding.partial_names, shown, strict=True)))
+            return reply
+
+    def Remember(self, request: pb.RememberRequest, _: object) -> pb.RememberResponse:
+        return self.cohorts.change(request.cohort, request, HostedLearner, _remember)
+
+    def Advance(self, request: pb.AdvanceRequest, _: object) -> pb.AdvanceResponse:
+        return self._edit(request, lambda agent: agent.advance(request.member, request.steps), pb.AdvanceResponse())
+
+    def Forget(self, request: pb.ForgetRequest, _: object) -> pb.ForgetResponse:
+        return self._edit(request, lambda agent: agent.forget(request.member, request.keep_priors), pb.ForgetResponse())
+
+    def _edit(self, request: Any, edit: Callable[[IblAgent], None], reply: Reply) -> Reply:
+        def apply(hosted: HostedLearner, _: object) -> Reply:
+            edit(_agent(hosted, request.member))
+            return reply
+
+        return self.cohorts.change(request.cohort, request, HostedLearner, apply)
+
+
+def _agent(hosted: HostedLearner, member: int) -> IblAgent:
+    require(member < hosted.size, f"member: must be below {hosted.size}")
+    if isinstance(hosted, LiveAgent) and not hosted.started:
+        raise FailedPrecondition("the agent has no memory until it has chosen, or been given a task or instances")
+    if not isinstance(hosted.learner, IblAgent):
+        raise FailedPrecondition("cohort: this call is only for the standard IBL agent")
+    return hosted.learner
+
+
+def _remember(hosted: HostedLearner, request: pb.RememberRequest) -> pb.RememberResponse:
+    occurrences = request.occurrences
+    require(occurrences, "occurrences: give one or more")
+    require(all(abs(each.outcome) <= LARGEST_NUMBER for each in occurrences), "occurrences.outcome: must be finite")
+    described: Any = [(each.option, dict(each.attributes.items())) for each in occurrences]
+    times = [each.time if each.HasField("time") else None for each in occurrences]
+
+    def store(into: HostedLearner) -> None:
+        _agent(into, request.member).remember(request.member, described, [each.outcome for each in occurrences], times)
+
+    if isinstance(hosted, LiveAgent) and not hosted.started:
+        # As at a first choice: labelled options are described by the situation, and others by themselves.
+        label, values = described[0]
+        task = infer_task([label], values, []) if label else infer_task([], {}, [values])
+        trial = LiveAgent(hosted.spec, int(hosted.keys[0]), task)
+        store(trial)
+        hosted.adopt(trial.arrays())
+    else:
+        store(hosted)
+    if isinstance(hosted, LiveAgent):
+        hosted.note_words(values for _, values in described)
+    return pb.RememberResponse()
+
+
+def register(host: Host) -> None:
+    host.add(add_IblServiceServicer_to_server, IblService(host))

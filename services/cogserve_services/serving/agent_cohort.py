@@ -1,0 +1,213 @@
+"""A learner behind the protocol: it checks requests, and remembers each decision until its feedback."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from pydantic import ValidationError
+
+from cogserve_api import arrays
+from cogserve_api.arrays import Floats, Ints, Keys, pack, unpack, unpack_indices, unpack_numbers
+from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
+from cogserve_api.options import OptionTable
+from cogserve_api.sealed import nest, take_nested
+from cogserve_api.v1 import agent_pb2 as pb
+from cogserve_api.v1 import play_pb2
+from cogserve_services.interfaces import Cohort, Learner, Situation, State, Store, Transitions, overwrite
+from cogserve_services.serving.hosted import Hosted, implementation_of, read_members
+from cogserve_services.streams import open_streams
+from cogserve_specs.base import AgentSpec
+from cogserve_specs.complaints import complain
+
+MOST_FEATURES = 10_000
+
+
+class HostedLearner(Hosted):
+    """What a learner's own service may use, of a cohort and of a live agent alike."""
+
+    spec: AgentSpec
+    learner: Learner[AgentSpec]
+    cohort: Cohort
+
+    @abstractmethod
+    def latest(self, member: int) -> Situation:
+        """What the member saw at its latest choice."""
+
+    def start(
+        self, task: play_pb2.TaskInfo, keys: Keys, given: Mapping[str, bytes], store: Store | None = None
+    ) -> None:
+        _check_task(task)
+        own_task = play_pb2.TaskInfo()
+        own_task.CopyFrom(task)
+        parameters = _read_parameters(self.spec, given, len(keys))
+        cohort = Cohort(own_task, OptionTable(own_task), keys.copy(), parameters, store)
+        self.learner, self.cohort = implementation_of(self.spec)(self.spec, cohort), cohort
+
+    def check_labels(self, labels: Sequence[str], field: str) -> None:
+        if self.learner.fixed_actions:
+            actions = self.cohort.task.actions
+            known = set(labels) <= set(actions) and len(set(labels)) == len(labels)
+            require(known, f"{field}: {self.spec.kind} takes only {', '.join(actions[:20])}, each once")
+
+
+class AgentCohort(HostedLearner):
+    def __init__(self, spec: AgentSpec, keys: Keys, request: pb.CreateAgentRequest, store: Store | None) -> None:
+        self.spec, self.size = spec, len(keys)
+        self.start(request.task, keys, request.parameters, store)
+        self.options, self.features = self.cohort.options, len(request.task.observation)
+        # Each member's latest decision.
+        self.observation = np.zeros((self.size, self.features))
+        self.option_set_id = np.zeros(self.size, np.uint64)
+        self.choice = np.zeros(self.size, np.int64)
+        self.awaits_feedback = np.zeros(self.size, np.bool_)
+
+    def add_option_sets(self, request: pb.AddOptionSetsRequest) -> None:
+        for option_set in request.option_sets:
+            self.check_labels(option_set.labels, "option_sets.labels")
+            self.options.receive(option_set)
+
+    def step(self, request: pb.StepRequest) -> pb.StepResponse:
+        reply = pb.StepResponse()
+        members = read_members(request.situation.members, self.size, "situation.members")
+        situation = self._read_choosable(request.situation, len(members))
+        if request.feedback.members:
+            answered, transitions = self._read_feedback(request, members, situation)
+            self.learner.learn(answered, transitions)
+            self.awaits_feedback[answered] = False
+            if self.learner.measures and request.feedback.final.members:
+                reply.measures = pack(self.learner.measure(answered[transitions.ending != 0]), np.float64)
+        if len(members):
+            choices = self.learner.choose(members, situation)
+            if self.features:
+                self.observation[members] = situation.observation
+            self.option_set_id[members] = np.frombuffer(request.situation.option_sets, np.uint64)
+            self.choice[members], self.awaits_feedback[members] = choices, True
+            reply.choices = pack(choices, np.int32)
+        return reply
+
+    def evaluate(self, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
+        members = unpack_indices(request.situation.members, "situation.members")
+        in_range = len(members) and 0 <= members.min() <= members.max() < self.size
+        require(in_range, f"situation.members: give one or more, from 0 to {self.size - 1}")
+        situation = self._read_choosable(request.situation, len(members))
+        streams = open_streams(unpack(request.keys, np.uint64, "keys", len(members)), "evaluation")
+        return pb.EvaluateResponse(choices=pack(self.learner.evaluate(members, situation, streams), np.int32))
+
+    def teach(self, request: pb.TeachRequest) -> pb.TeachResponse:
+        members = read_members(request.members, self.size)
+        require(len(members), "members: name one or more")
+        match request.WhichOneof("lesson"):
+            case "demonstration":
+                self.learner.watch(members, self._read_demonstration(request.demonstration))
+            case "examples":
+                inputs = arrays.from_message(request.examples.inputs, "examples.inputs")
+                self.learner.study(members, inputs, arrays.from_message(request.examples.targets, "examples.targets"))
+            case _:
+                raise InvalidArgument("lesson: there is none")
+        return pb.TeachResponse()
+
+    def train(self, request: pb.TrainRequest) -> pb.TrainResponse:
+        done, curves = self.learner.train()
+        return pb.TrainResponse(done=done, curves={name: arrays.to_message(curves[name]) for name in curves})
+
+    def latest(self, member: int) -> Situation:
+        if not self.option_set_id[member]:
+            raise FailedPrecondition("member: it has not chosen yet")
+        return Situation(self.observation[[member]], self.options.find(self.option_set_id[[member]]))
+
+    def arrays(self) -> State:
+        return self._decisions() | nest("parameters", self.cohort.parameters) | nest("learner", self.learner.state())
+
+    def adopt(self, saved: State) -> None:
+        theirs, ours = take_nested(saved, "parameters"), self.cohort.parameters
+        same = all(name in ours and values.tobytes() == ours[name].tobytes() for name, values in theirs.items())
+        require(same, "snapshot: it was taken from members with other parameters")
+        self.learner.restore(take_nested(saved, "learner"))
+        overwrite(self._decisions(), saved)
+
+    def _decisions(self) -> State:
+        return {name: getattr(self, name) for name in ("observation", "option_set_id", "choice", "awaits_feedback")}
+
+    def _read_situation(self, message: play_pb2.Situation, rows: int, field: str) -> Situation:
+        observation = unpack_numbers(message.observation, f"{field}.observation", rows, self.features)
+        ids = unpack(message.option_sets, np.uint64, f"{field}.option_sets", rows)
+        return Situation(observation, self.options.find(ids))
+
+    def _read_choosable(self, message: play_pb2.Situation, rows: int) -> Situation:
+        situation = self._read_situation(message, rows, "situation")
+        require(self.options.count[situation.option_set].all(), "situation.option_sets: one of them is empty")
+        return situation
+
+    def _read_feedback(self, request: pb.StepRequest, shown: Ints, situation: Situation) -> tuple[Ints, Transitions]:
+        feedback = request.feedback
+        all_shown = feedback.members == request.situation.members
+        members = shown if all_shown else read_members(feedback.members, self.size, "feedback.members")
+        if not self.awaits_feedback[members].all():
+            raise FailedPrecondition("feedback.members: some have no decision that awaits feedback")
+        rows = len(members)
+        reward = unpack_numbers(feedback.reward, "feedback.reward", rows)
+        if feedback.bonus:
+            reward += unpack_numbers(feedback.bonus, "feedback.bonus", rows)
+        forgone = None
+        if feedback.forgone:
+            forgone = unpack_numbers(feedback.forgone, "feedback.forgone", rows, len(self.cohort.task.actions))
+        ending = _read_endings(feedback.ending, "feedback.ending", rows)
+        before = Situation(self.observation.take(members, 0), self.options.find(self.option_set_id[members]))
+        option = self.options.chosen(before.option_set, self.choice[members])
+        if all_shown and not feedback.final.members and not ending.any():
+            return members, Transitions(before, option, reward, ending, situation, forgone)
+
+        ended = ending != 0
+        require(feedback.final.members == pack(members[ended], np.int32), "feedback.final: must hold those who ended")
+        final = self._read_situation(feedback.final, int(np.count_nonzero(ended)), "feedback.final")
+        going_on = members[~ended]
+        places = shown.searchsorted(going_on)
+        found = not len(places) or (places[-1] < len(shown) and (shown[places] == going_on).all())
+        require(found, "situation.members: must include all whose episode goes on")
+        after = Situation(np.empty_like(before.observation), np.empty_like(before.option_set))
+        for merged, last, current in zip(after, final, situation, strict=True):
+            merged[ended], merged[~ended] = last, current[places]
+        return members, Transitions(before, option, reward, ending, after, forgone)
+
+    def _read_demonstration(self, message: pb.Demonstration) -> Transitions:
+        choices = unpack_indices(message.choices, "demonstration.choices")
+        rows = len(choices)
+        require(rows, "demonstration.choices: there are none")
+        before = self._read_situation(message.before, rows, "demonstration.before")
+        return Transitions(
+            before,
+            self.options.chosen(before.option_set, choices),
+            unpack_numbers(message.reward, "demonstration.reward", rows),
+            _read_endings(message.ending, "demonstration.ending", rows),
+            self._read_situation(message.after, rows, "demonstration.after"),
+        )
+
+
+def _read_endings(data: bytes, field: str, rows: int) -> arrays.Endings:
+    ending = unpack(data, np.uint8, field, rows).copy()
+    require(not data.translate(None, b"\0\1\2"), f"{field}: each must be 0, 1 or 2")
+    return ending
+
+
+def _check_task(task: play_pb2.TaskInfo) -> None:
+    features = [*task.observation, *task.attributes]
+    require(max(len(features), len(task.actions)) <= MOST_FEATURES, f"task: over {MOST_FEATURES:,} features or actions")
+    require(len({feature.name for feature in features}) == len(features), "task: two features share a name")
+    require(len(set(task.actions)) == len(task.actions), "task.actions: two of them share a label")
+    for low, high in [(task.reward_low, task.reward_high), *((each.low, each.high) for each in features)]:
+        require(abs(low) + abs(high) <= 2 * arrays.LARGEST_NUMBER, "task: every range must be finite")
+
+
+def _read_parameters(spec: AgentSpec, given: Mapping[str, bytes], size: int) -> dict[str, Floats]:
+    parameters = {name: np.full(size, getattr(spec, name), np.float64) for name in spec.per_member}
+    for name, data in given.items():
+        require(name in parameters, f"parameters: only these may differ: {', '.join(parameters) or 'none'}")
+        parameters[name] = unpack_numbers(data, f"parameters.{name}", size)
+    # A field's bounds hold for all members if they hold for the extremes.
+    for extreme in (np.min, np.max) if given else ():
+        fields = spec.model_dump() | {name: float(extreme(parameters[name])) for name in given}
+        try:
+            type(spec).model_validate(fields)
+        except ValidationError as error:
+            raise InvalidArgument(f"parameters.{complain(error, type(spec), fields)}") from None
+    return parameters

@@ -1,0 +1,50 @@
+"""AgentService, which is the same for every learner."""
+
+import numpy as np
+
+from cogserve_api.arrays import pack
+from cogserve_api.v1 import agent_pb2 as pb
+from cogserve_services.serving.agent_cohort import AgentCohort
+from cogserve_services.serving.host import Host
+from cogserve_services.serving.hosted import read_keys, read_members, read_spec
+
+
+class AgentService:
+    def __init__(self, host: Host) -> None:
+        self.host, self.cohorts = host, host.cohorts
+
+    def CreateAgent(self, request: pb.CreateAgentRequest, _: object) -> pb.CreateAgentResponse:
+        spec, keys = read_spec(request.spec, "agent", self.host.name), read_keys(request.keys)
+        store = self.host.redis.store(request.cohort) if self.host.redis else None
+        self.cohorts.make_room(8 * len(keys) * len(request.task.observation))
+        self.cohorts.create(request.cohort, request, spec, len(keys), lambda: AgentCohort(spec, keys, request, store))
+        with self.cohorts.reading(request.cohort, AgentCohort) as cohort:
+            return pb.CreateAgentResponse(measures=cohort.learner.measures)
+
+    def AddOptionSets(self, request: pb.AddOptionSetsRequest, _: object) -> pb.AddOptionSetsResponse:
+        self.cohorts.make_room(request.ByteSize())
+        with self.cohorts.reading(request.cohort, AgentCohort) as cohort:
+            cohort.add_option_sets(request)
+        return pb.AddOptionSetsResponse()
+
+    def Step(self, request: pb.StepRequest, _: object) -> pb.StepResponse:
+        return self.cohorts.change(request.cohort, request, AgentCohort, AgentCohort.step)
+
+    def Evaluate(self, request: pb.EvaluateRequest, _: object) -> pb.EvaluateResponse:
+        with self.cohorts.reading(request.cohort, AgentCohort) as cohort:
+            return cohort.evaluate(request)
+
+    def Teach(self, request: pb.TeachRequest, _: object) -> pb.TeachResponse:
+        self.cohorts.make_room(request.ByteSize() * (len(request.members) // 4))
+        reply = self.cohorts.change(request.cohort, request, AgentCohort, AgentCohort.teach)
+        with self.cohorts.entry(request.cohort) as entry:
+            self.cohorts.weigh(entry)
+        return reply
+
+    def Train(self, request: pb.TrainRequest, _: object) -> pb.TrainResponse:
+        return self.cohorts.change(request.cohort, request, AgentCohort, AgentCohort.train)
+
+    def Measure(self, request: pb.MeasureRequest, _: object) -> pb.MeasureResponse:
+        with self.cohorts.reading(request.cohort, AgentCohort) as cohort:
+            measures = cohort.learner.measure(read_members(request.members, cohort.size))
+            return pb.MeasureResponse(measures=pack(measures, np.float64))

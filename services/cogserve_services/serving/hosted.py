@@ -1,0 +1,81 @@
+"""What a server keeps under a cohort's id, and the checks on requests that every kind of it needs."""
+
+import json
+from abc import abstractmethod
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import ValidationError
+
+from cogserve_api.arrays import Ints, Keys, unpack, unpack_indices
+from cogserve_api.errors import InvalidArgument, require
+from cogserve_api.sealed import blob, take_blob
+from cogserve_services.interfaces import State, Stateful
+from cogserve_specs.base import AgentSpec, ServedSpec
+from cogserve_specs.complaints import complain
+from cogserve_specs.experiment import OneAgent, OneTask
+
+LONGEST_SPEC = 16 << 20
+
+
+class Hosted(Stateful):
+    """Its snapshots carry its spec, so that one is never restored into another model."""
+
+    spec: ServedSpec
+    size: int
+
+    @abstractmethod
+    def arrays(self) -> State: ...
+
+    @abstractmethod
+    def adopt(self, saved: State) -> None:
+        """Take on arrays like those of `arrays`."""
+
+    def state(self) -> State:
+        return {"spec": blob(self.spec.to_wire()), **self.arrays()}
+
+    def restore(self, saved: State) -> None:
+        part: Literal["task", "agent"] = "agent" if isinstance(self.spec, AgentSpec) else "task"
+        theirs = read_spec(take_blob(saved, "spec"), part, self.spec.service)
+        require(theirs.to_wire() == self.spec.to_wire(), "snapshot: it was taken under another spec")
+        self.adopt(saved)
+
+
+def read_spec(text: str | bytes, part: Literal["task", "agent"], service: str) -> Any:
+    require(len(text) <= LONGEST_SPEC, f"spec: it is over the limit of {LONGEST_SPEC >> 20} MB")
+    model = OneTask if part == "task" else OneAgent
+    try:
+        given = {part: json.loads(text)}
+    except (ValueError, RecursionError):
+        raise InvalidArgument("spec: it is not JSON") from None
+    try:
+        spec = getattr(model.model_validate(given, context={"served": True}), part)
+    except ValidationError as error:
+        raise InvalidArgument(f"spec: {complain(error, model, given)}") from None
+    require(spec.service == service, f"spec: {spec.kind} is run by the {spec.service} service; this is {service}")
+    for field in spec.client_side:
+        unset = getattr(spec, field) == type(spec).model_fields[field].get_default(call_default_factory=True)
+        require(unset or field in spec.presets.get(getattr(spec, "preset", ""), ()), f"spec: {field}: only the Python client acts on this")
+    return spec
+
+
+def implementation_of(spec: ServedSpec) -> Any:
+    """The class that the spec's own class names. No value in a spec has a say in it."""
+    if spec.extra and not find_spec(spec.extra[1]):
+        extra = spec.extra[0]
+        raise InvalidArgument(f"{spec.kind} needs the '{extra}' extra; in a clone, run: pip install '.[{extra}]'")
+    return resolve_name(spec.implementation)
+
+
+def read_keys(data: bytes) -> Keys:
+    require(data, "keys: a cohort needs at least one member")
+    return unpack(data, np.uint64, "keys")
+
+
+def read_members(data: bytes, size: int, field: str = "members") -> Ints:
+    members = unpack_indices(data, field)
+    if data and not (members[0] >= 0 and members[-1] < size and (members[1:] > members[:-1]).all()):
+        raise InvalidArgument(f"{field}: must be ascending, from 0 to {size - 1}")
+    return members

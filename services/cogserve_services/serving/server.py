@@ -1,0 +1,113 @@
+"""A service behind a socket."""
+
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+import prometheus_client
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from cogserve_api.addresses import is_loopback, join_address
+from cogserve_api.arrays import MESSAGE_BYTES
+from cogserve_api.errors import InvalidArgument, Unavailable
+from cogserve_services.serving.guard import TokenGuard
+from cogserve_services.serving.host import Host
+from cogserve_services.serving.telemetry import Telemetry
+
+CONCURRENT_CALLS = 128
+"""Each has a thread, so one more is refused at once and never waits behind open streams."""
+
+GRACE_SECONDS = 5
+_CHORE_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Listening:
+    interface: str = "127.0.0.1"
+    port: int = 0  # 0 takes any free one
+    token: str | None = field(default=None, repr=False)
+    tls: tuple[Path, Path] | None = None  # the key, then the certificate
+    metrics_port: int | None = None
+
+
+class Server:
+    def __init__(self, host: Host, listening: Listening) -> None:
+        if not listening.token and not is_loopback(listening.interface):
+            raise InvalidArgument(f"set COGSERVE_TOKEN to listen on {listening.interface}, which others can reach")
+        self.host, self.telemetry = host, Telemetry(host)
+        self._health = health.HealthServicer()
+        self._server = grpc.server(
+            ThreadPoolExecutor(CONCURRENT_CALLS),
+            interceptors=[TokenGuard(listening.token)] if listening.token else None,
+            maximum_concurrent_rpcs=CONCURRENT_CALLS,
+            options=[
+                ("grpc.so_reuseport", 0),  # or two servers would share a port and split the calls
+                ("grpc.max_receive_message_length", MESSAGE_BYTES),
+            ],
+        )
+        self._add_methods()
+        self.address = join_address(listening.interface, self._bind(listening))
+        if listening.metrics_port is not None:
+            prometheus_client.start_http_server(listening.metrics_port, listening.interface, self.telemetry.registry)
+        self._set_health(serving=True)
+        self._server.start()
+        self.telemetry.log("listening", address=self.address, tls=bool(listening.tls), redis=bool(host.redis))
+
+    def run_until_signalled(self) -> None:
+        stopping = threading.Event()
+        for signal_number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(signal_number, lambda *_: stopping.set())
+        while not stopping.wait(_CHORE_SECONDS):
+            self.do_chores()
+        self.stop()
+
+    def do_chores(self) -> None:
+        """Reap abandoned cohorts, and report ill health while Redis is away."""
+        try:
+            if reaped := self.host.cohorts.reap():
+                self.telemetry.log("reaped", cohorts=len(reaped))
+            if self.host.redis:
+                self.host.redis.ping()
+        except Unavailable as error:
+            if self._serving:
+                self.telemetry.log("unhealthy", "error", why=str(error))
+            self._set_health(serving=False)
+        else:
+            self._set_health(serving=True)
+
+    def stop(self) -> None:
+        self._health.enter_graceful_shutdown()
+        self._server.stop(GRACE_SECONDS).wait()
+        self.telemetry.log("stopped")
+
+    def _set_health(self, serving: bool) -> None:
+        self._serving, statuses = serving, health_pb2.HealthCheckResponse
+        for service in ("", *self.host.handlers):
+            self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)
+
+    def _add_methods(self) -> None:
+        for service, handlers in self.host.handlers.items():
+            watched = {
+                method: handler._replace(unary_unary=self.telemetry.watched(method, handler.unary_unary))
+                for method, handler in handlers.items()
+            }
+            self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, watched)])
+            self._server.add_registered_method_handlers(service, watched)  # type: ignore[attr-defined]
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        names = [*self.host.handlers, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(names, self._server)
+
+    def _bind(self, listening: Listening) -> int:
+        address = join_address(listening.interface, listening.port)
+        try:
+            if not listening.tls:
+                return self._server.add_insecure_port(address)
+            key, certificate = (path.read_bytes() for path in listening.tls)
+            return self._server.add_secure_port(address, grpc.ssl_server_credentials([(key, certificate)]))
+        except RuntimeError:
+            causes = "the port is taken" + (", or the TLS key or certificate is bad" if listening.tls else "")
+            raise Unavailable(f"cannot listen on {address}: {causes}, or that is not this machine") from None

@@ -1,0 +1,208 @@
+"""An experiment: who plays what, for how long, and under which conditions."""
+
+import copy
+import itertools
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from cogserve_specs.base import AgentSpec, Label, Spec, TaskSpec
+from cogserve_specs.complaints import Located, complain
+from cogserve_specs.kinds import AGENTS, TASKS
+from cogserve_specs.phases import Phase, Schedule
+
+MOST_CONDITIONS = 10_000
+MOST_PARTICIPANTS = 2_000_000
+
+AnyTask = Annotated[SerializeAsAny[TaskSpec], BeforeValidator(TASKS.validate)]
+AnyAgent = Annotated[SerializeAsAny[AgentSpec], BeforeValidator(AGENTS.validate)]
+
+
+class OneTask(Spec):
+    """A task on its own, as services are sent one."""
+
+    task: AnyTask
+
+
+class OneAgent(Spec):
+    """An agent on its own."""
+
+    agent: AnyAgent
+
+
+class Spread(Spec):
+    """How a parameter differs between participants. Give one of the fields."""
+
+    uniform: tuple[float, float] | None = None
+    """Drawn evenly between two bounds."""
+    log_uniform: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] | None = None
+    """Drawn evenly on a log scale between two bounds."""
+    values: Annotated[list[float], Field(min_length=1)] | None = None
+    """A value for each participant. A plain list means this."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, given: Any) -> Any:
+        return {"values": given} if isinstance(given, list) else given
+
+    @model_validator(mode="after")
+    def _is_one_spread(self) -> Self:
+        if [self.uniform, self.log_uniform, self.values].count(None) != 2:
+            raise ValueError("give one of 'uniform', 'log_uniform' and 'values'")
+        return self
+
+    def extremes(self) -> tuple[float, float]:
+        numbers = self.uniform or self.log_uniform or self.values or ()
+        return min(numbers), max(numbers)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One cell of an experiment's design."""
+
+    number: int
+    agent_name: str
+    swept: Mapping[str, Any]
+    task: TaskSpec
+    agent: AgentSpec
+
+
+class Experiment(Schedule):
+    """Who plays what. Without `phases`, the top-level length and rules make one phase called `main`."""
+
+    name: Label = "experiment"
+    """The title of the report."""
+    seed: int = Field(default=1, ge=0, lt=2**63)
+    """Fixes all randomness."""
+    participants: int = Field(default=100, ge=1, le=MOST_PARTICIPANTS)
+    """Simulated participants in each condition."""
+    phases: Annotated[list[Phase], Field(min_length=1, max_length=100)] | None = None
+    """Stages played in order, such as training and then a test."""
+    task: AnyTask
+    """What they play."""
+    agent: AnyAgent | None = None
+    """Who plays."""
+    agents: Annotated[dict[Label, AnyAgent], Field(min_length=1, max_length=50)] | None = None
+    """Several agents to compare on the same seeds: by name, or as a list to name them by kind."""
+    sweep: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
+    """Values to try for fields such as `agent.decay` or `task.trials`. Each combination is a condition."""
+    per_participant: dict[str, Spread] = {}
+    """Numeric fields of the agent, such as `agent.decay`, that differ between participants."""
+    save_trials: bool = True
+    """Whether to write `trials.parquet`, which has a row for every step."""
+
+    _conditions: list[Condition]
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _name_by_kind(cls, given: Any) -> Any:
+        if not isinstance(given, list):
+            return given
+        kinds = [str(agent.get("kind")) if isinstance(agent, dict) else "agent" for agent in given]
+        repeated = {kind for kind, count in Counter(kinds).items() if count > 1}
+        names = [f"{kind}_{place}" if kind in repeated else kind for place, kind in enumerate(kinds, 1)]
+        return dict(zip(names, given, strict=True))
+
+    @model_validator(mode="after")
+    def _holds_together(self, info: ValidationInfo) -> Self:
+        if (self.agent is None) == (self.agents is None):
+            raise ValueError("give either 'agent' or 'agents'")
+        if self.phases and (self.episodes or self.epochs or self.evaluate or self.stop):
+            raise Located("phases", why="with phases, the length, 'evaluate' and 'stop' go inside each one")
+        if len({phase.name for phase in self.stages}) < len(self.stages):
+            raise Located("phases", why="each phase needs a name of its own")
+        count = len(self.players) * math.prod(map(len, self.sweep.values()))
+        if count > MOST_CONDITIONS:
+            raise Located("sweep", why=f"{count:,} conditions are over the limit of {MOST_CONDITIONS:,}")
+        if count * self.participants > MOST_PARTICIPANTS:
+            why = f"{count * self.participants:,} in all conditions are over the limit of {MOST_PARTICIPANTS:,}"
+            raise Located("participants", why=why)
+        cells = itertools.product(self.players, itertools.product(*self.sweep.values()))
+        self._conditions = [self._condition(number, *cell, info.context) for number, cell in enumerate(cells, 1)]
+        for condition in self.conditions:
+            self._check_spreads(condition.agent)
+            if objection := condition.agent.objection(condition.task):
+                why = f"{condition.agent.kind} cannot play this {condition.task.kind} task: {objection}"
+                raise Located("agents" if self.agents else "agent", why=why)
+        return self
+
+    @property
+    def players(self) -> Mapping[str, AgentSpec]:
+        return {self.agent.kind: self.agent} if self.agent else self.agents or {}
+
+    @property
+    def stages(self) -> list[Phase]:
+        return self.phases or [Phase(name="main", **{name: getattr(self, name) for name in Schedule.model_fields})]
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return self._conditions
+
+    def _condition(self, number: int, agent_name: str, values: tuple[Any, ...], context: Any) -> Condition:
+        parts: dict[str, Any] = {"task": self.task, "agent": self.players[agent_name]}
+        changes: dict[str, dict[str, Any]] = {}
+        for path, value in zip(self.sweep, values, strict=True):
+            part, _, field = path.partition(".")
+            if part not in parts or not field:
+                raise Located("sweep", path, why="a swept field starts with 'task.' or 'agent.'")
+            changes.setdefault(part, {})[field] = value
+        for part, fields in changes.items():
+            parts[part] = _changed(parts[part], fields, ("sweep", part), context)
+        dumped = {part: parts[part].model_dump(mode="json") for part in changes}
+        # Read back from the validated specs, so that 1 and 1.0 are one condition with one random key.
+        swept = {path: _holder(dumped, path)[path.rpartition(".")[2]] for path in self.sweep}
+        return Condition(number, agent_name, swept, parts["task"], parts["agent"])
+
+    def _check_spreads(self, agent: AgentSpec) -> None:
+        for path, spread in self.per_participant.items():
+            allowed = [f"agent.{field}" for field in agent.per_member]
+            if path not in allowed:
+                why = f"the fields of {agent.kind} that may differ are: {', '.join(allowed) or 'none'}"
+                raise Located("per_participant", path, why=why)
+            if path in self.sweep:
+                raise Located("per_participant", path, why="this field is also swept")
+            if spread.values and len(spread.values) != self.participants:
+                why = f"{len(spread.values)} values were given for {self.participants} participants"
+                raise Located("per_participant", path, why=why)
+            for value in spread.extremes():
+                _changed(agent, {path.removeprefix("agent."): value}, ("per_participant", "agent"))
+
+
+def _holder(tree: dict[str, Any], path: str) -> dict[str, Any]:
+    """The mapping that holds the last key of a dotted path."""
+    for key in path.split(".")[:-1]:
+        tree = tree.setdefault(key, {})
+        if not isinstance(tree, dict):
+            raise ValueError(f"{path}: '{key}' has no fields of its own, so sweep the whole of it")
+    return tree
+
+
+def _changed(spec: TaskSpec | AgentSpec, fields: Mapping[str, Any], origin: tuple[str, str], context: Any = None) -> Any:
+    """The spec with some fields changed. An error is laid at `origin`: the section and the part changed."""
+    section, part = origin
+    given = spec.model_dump(mode="json")
+    # Leave out what a default or the old preset filled in, so that a swept preset takes effect.
+    inherited = spec.presets.get(given.get("preset") or "", {}) if "preset" in fields else {}
+    touched = {path.partition(".")[0] for path in fields}
+    keep = {name for name in spec.model_fields_set if name not in inherited or inherited[name] != given[name]}
+    given = {name: value for name, value in given.items() if name in keep | touched}
+    for path, value in fields.items():
+        _holder(given, path)[path.rpartition(".")[2]] = copy.deepcopy(value)
+    try:
+        return type(spec).model_validate(given, context=context)
+    except ValidationError as error:
+        complaint = complain(error, type(spec), given)
+        raise Located(section, ".".join([part, *complaint.path]), why=complaint.why) from None
