@@ -1,1 +1,30 @@
-"""The Python client."""
+"""Run, fit and serve models of human learning and decision making."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cogserve.live import Agent as Agent
+    from cogserve.results import Results as Results
+    from cogserve.running.experiment import run as run
+    from cogserve_api.errors import ServiceError as ServiceError
+    from cogserve_specs.base import InputError as InputError
+
+# Imported on first use, so that the command line starts without numpy, grpc or pandas.
+_HOMES = {
+    "Agent": "cogserve.live",
+    "InputError": "cogserve_specs.base",
+    "Results": "cogserve.results",
+    "ServiceError": "cogserve_api.errors",
+    "run": "cogserve.running.experiment",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cogserve' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -27,7 +27,9 @@ def unseal(data: bytes) -> dict[str, AnyArray]:
     require(data[:8] == _MAGIC, "snapshot: this is not a cogserve snapshot")
     require(data[8:12] == _checksum(data[12:]), "snapshot: it is truncated or damaged (its checksum fails)")
     sealed = parse(Sealed, data[12:])
-    require(sealed.format == FORMAT, f"snapshot: its format is {sealed.format}, and this release reads {FORMAT}")
+    require(
+        sealed.format == FORMAT, f"snapshot: its format is {sealed.format}, and this release reads {FORMAT}"
+    )
     return {name: from_message(array, f"snapshot: {name}") for name, array in sealed.arrays.items()}
 
 

@@ -17,5 +17,8 @@ def kernel(function: Function) -> Function:
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that allocates no array, and so skips reference counting: calls to it cost next to nothing."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    """A kernel that allocates no array, so it counts no references and is inlined into its callers."""
+    return cast(
+        Function,
+        numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function),
+    )

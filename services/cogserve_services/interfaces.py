@@ -65,6 +65,7 @@ class Cohort:
     keys: Keys  # of the members' random streams
     parameters: Mapping[str, Floats]  # every `per_member` field of the spec; NaN stands for None
     store: Store | None = None  # this cohort's own, where the server has Redis
+    start_time: int = 0  # for a learner with a clock, which a live caller may advance before its first choice
 
     @property
     def size(self) -> int:

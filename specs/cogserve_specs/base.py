@@ -1,5 +1,6 @@
 """What all specs share."""
 
+import os
 from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
@@ -12,16 +13,18 @@ Amount = Annotated[float, Field(ge=-1e15, le=1e15)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
+class FoundPath(str):
+    """The absolute path of a file that a spec names, told from other text so that runs can hash it."""
+
+
 def _locate(path: str, info: ValidationInfo) -> str:
     context = info.context or {}
     if context.get("served"):
         raise ValueError("servers never open files: the client reads this one and sends its content")
-    if "folder" not in context:
-        return path
-    located = (context["folder"] / Path(path).expanduser()).absolute()
-    if not located.exists():
+    located = (context.get("folder", Path()) / Path(path).expanduser()).absolute()
+    if not os.path.exists(located):  # noqa: PTH110 - unlike Path.exists, it is false for an over-long name
         raise ValueError(f"there is no file {located}")
-    return str(located)
+    return FoundPath(located)
 
 
 UserFile = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_locate)]

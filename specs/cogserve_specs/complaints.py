@@ -50,7 +50,11 @@ def _walk(given: Any, location: tuple[int | str, ...]) -> tuple[tuple[str, ...],
     path, containers = [], []
     for key in location:
         in_list = isinstance(given, list) and isinstance(key, int) and key < len(given)
-        if isinstance(given, list) and isinstance(key, str) and (named := _listed_agent(given, key)) is not None:
+        if (
+            isinstance(given, list)
+            and isinstance(key, str)
+            and (named := _listed_agent(given, key)) is not None
+        ):
             key, in_list = named, True
         if in_list or (isinstance(given, dict) and key in given):
             path.append(str(key))

@@ -128,10 +128,14 @@ class Experiment(Schedule):
         if count > MOST_CONDITIONS:
             raise Located("sweep", why=f"{count:,} conditions are over the limit of {MOST_CONDITIONS:,}")
         if count * self.participants > MOST_PARTICIPANTS:
-            why = f"{count * self.participants:,} in all conditions are over the limit of {MOST_PARTICIPANTS:,}"
+            why = (
+                f"{count * self.participants:,} in all conditions are over the limit of {MOST_PARTICIPANTS:,}"
+            )
             raise Located("participants", why=why)
         cells = itertools.product(self.players, itertools.product(*self.sweep.values()))
-        self._conditions = [self._condition(number, *cell, info.context) for number, cell in enumerate(cells, 1)]
+        self._conditions = [
+            self._condition(number, *cell, info.context) for number, cell in enumerate(cells, 1)
+        ]
         for condition in self.conditions:
             self._check_spreads(condition.agent)
             if objection := condition.agent.objection(condition.task):
@@ -145,7 +149,9 @@ class Experiment(Schedule):
 
     @property
     def stages(self) -> list[Phase]:
-        return self.phases or [Phase(name="main", **{name: getattr(self, name) for name in Schedule.model_fields})]
+        return self.phases or [
+            Phase(name="main", **{name: getattr(self, name) for name in Schedule.model_fields})
+        ]
 
     @property
     def conditions(self) -> list[Condition]:
@@ -190,7 +196,9 @@ def _holder(tree: dict[str, Any], path: str) -> dict[str, Any]:
     return tree
 
 
-def _changed(spec: TaskSpec | AgentSpec, fields: Mapping[str, Any], origin: tuple[str, str], context: Any = None) -> Any:
+def _changed(
+    spec: TaskSpec | AgentSpec, fields: Mapping[str, Any], origin: tuple[str, str], context: Any = None
+) -> Any:
     """The spec with some fields changed. An error is laid at `origin`: the section and the part changed."""
     section, part = origin
     given = spec.model_dump(mode="json")

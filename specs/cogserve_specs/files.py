@@ -1,8 +1,9 @@
 """Reading a spec from YAML or JSON, with errors that name the line."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -25,18 +26,23 @@ def load(source: Source, model: type[Model]) -> Model:
     if isinstance(source, model):
         return source
     document = Document(Path(source)) if isinstance(source, str | Path) else None
-    given = document.content if document else dict(source)
+    given = document.content if document else dict(cast(Mapping[str, Any], source))
     try:
         return model.model_validate(given, context={"folder": document.path.parent if document else Path()})
     except ValidationError as error:
         complaint = complain(error, model, given)
-        raise InputError(f"{document.place(complaint.path)}: {complaint}" if document else complaint) from None
+        raise InputError(
+            f"{document.place(complaint.path)}: {complaint}" if document else complaint
+        ) from None
 
 
 class Document:
     """A file's content, and the line of each value. Aliases count in full, which stops an alias bomb."""
 
     def __init__(self, path: Path) -> None:
+        bundled = PACKAGE / "bundled" / f"{path}.yaml"
+        if re.fullmatch(r"[\w-]{1,50}", str(path)) and bundled.exists() and not path.is_file():
+            path = bundled
         self.path = path
         self._lines: dict[tuple[str, ...], int] = {}
         self._values_seen = 0
@@ -46,7 +52,9 @@ class Document:
             if len(text) > MOST_BYTES:
                 raise InputError(f"{path} is over the limit of {MOST_BYTES >> 20} MB for a spec")
             # JSON may be indented with tabs, which YAML forbids, and never holds one inside a string.
-            self._loader = yaml.SafeLoader(text.replace(b"\t", b" ") if path.suffix.lower() == ".json" else text)
+            self._loader = yaml.SafeLoader(
+                text.replace(b"\t", b" ") if path.suffix.lower() == ".json" else text
+            )
             root = self._loader.get_single_node()
             if not isinstance(root, yaml.MappingNode):
                 raise InputError(f"{path} is not a spec: it should hold keys and values, such as 'task:'")
@@ -104,6 +112,6 @@ class Document:
         if octal or worded or kind == "timestamp" or ":" in text:
             return text
         try:
-            return self._loader.construct_object(node)  # type: ignore[no-untyped-call]
+            return self._loader.construct_object(node)
         except ValueError:
             raise InputError(f"{self.place(path)}: {text[:30]!r} is not a usable {kind}") from None

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationInfo
 
-from cogserve_specs.base import AgentSpec, ServedSpec, TaskSpec
+from cogserve_specs.base import AgentSpec, InputError, ServedSpec, TaskSpec
 
 Served = TypeVar("Served", bound=ServedSpec)
 
@@ -66,3 +66,9 @@ AGENTS = Kinds(
 
 SERVICES = ("environment", "ibl", "sarsa_cc", "dqn", "boolean_net", "baselines")
 """In the order of their default ports."""
+
+
+def check_service(name: str) -> None:
+    """Refuse a name that is neither a service of ours nor a plug-in's."""
+    if name not in SERVICES and name not in (AGENTS.spec_class(kind).service for kind in AGENTS.names()):
+        raise InputError(f"there is no service called {name!r}; the services are {', '.join(SERVICES)}")

@@ -70,7 +70,7 @@ class LiveServiceServicer:
     """
 
     def Open(self, request, context):
-        """Makes an agent. Repeating the request finds the same agent again, with all that it has learned.
+        """Makes an agent. Repeating the request, or giving only the name, finds it again with all it has learned.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -39,7 +39,7 @@ class LiveServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> LiveServiceAsyncStub: ...
     Open: _grpc.UnaryUnaryMultiCallable[_live_pb2.OpenRequest, _live_pb2.OpenResponse]
-    """Makes an agent. Repeating the request finds the same agent again, with all that it has learned."""
+    """Makes an agent. Repeating the request, or giving only the name, finds it again with all it has learned."""
     Choose: _grpc.UnaryUnaryMultiCallable[_live_pb2.ChooseRequest, _live_pb2.ChooseResponse]
     """Asks for a choice. The previous one must have had its response, which may come in this call."""
     Respond: _grpc.UnaryUnaryMultiCallable[_live_pb2.RespondRequest, _live_pb2.RespondResponse]
@@ -58,7 +58,7 @@ class LiveServiceAsyncStub(LiveServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Open: _aio.UnaryUnaryMultiCallable[_live_pb2.OpenRequest, _live_pb2.OpenResponse]  # type: ignore[assignment]
-    """Makes an agent. Repeating the request finds the same agent again, with all that it has learned."""
+    """Makes an agent. Repeating the request, or giving only the name, finds it again with all it has learned."""
     Choose: _aio.UnaryUnaryMultiCallable[_live_pb2.ChooseRequest, _live_pb2.ChooseResponse]  # type: ignore[assignment]
     """Asks for a choice. The previous one must have had its response, which may come in this call."""
     Respond: _aio.UnaryUnaryMultiCallable[_live_pb2.RespondRequest, _live_pb2.RespondResponse]  # type: ignore[assignment]
@@ -80,7 +80,7 @@ class LiveServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _live_pb2.OpenRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_live_pb2.OpenResponse, _abc.Awaitable[_live_pb2.OpenResponse]]:
-        """Makes an agent. Repeating the request finds the same agent again, with all that it has learned."""
+        """Makes an agent. Repeating the request, or giving only the name, finds it again with all it has learned."""
 
     @_abc_1.abstractmethod
     def Choose(

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from cogserve_api.v1 import play_pb2 as cogserve__api_dot_v1_dot_play__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63ogserve_api/v1/stored.proto\x12\x0f\x63ogserve_api.v1\x1a\x1a\x63ogserve_api/v1/play.proto\"\x94\x01\n\x06Sealed\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x33\n\x06\x61rrays\x18\x02 \x03(\x0b\x32#.cogserve_api.v1.Sealed.ArraysEntry\x1a\x45\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.cogserve_api.v1.Array:\x02\x38\x01\"\xc2\x02\n\nLiveLedger\x12\'\n\x04task\x18\x01 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\x12\x11\n\tdecisions\x18\x02 \x01(\x04\x12+\n\x07options\x18\x03 \x01(\x0b\x32\x1a.cogserve_api.v1.OptionSet\x12\x13\n\x0bobservation\x18\x04 \x03(\x01\x12\x10\n\x08position\x18\x05 \x01(\r\x12\x15\n\rawaits_result\x18\x06 \x01(\x08\x12\x18\n\x0bheld_reward\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x35\n\x05words\x18\x08 \x03(\x0b\x32&.cogserve_api.v1.LiveLedger.WordsEntry\x1a,\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0e\n\x0c_held_rewardb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63ogserve_api/v1/stored.proto\x12\x0f\x63ogserve_api.v1\x1a\x1a\x63ogserve_api/v1/play.proto\"\x94\x01\n\x06Sealed\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x33\n\x06\x61rrays\x18\x02 \x03(\x0b\x32#.cogserve_api.v1.Sealed.ArraysEntry\x1a\x45\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.cogserve_api.v1.Array:\x02\x38\x01\"\xd6\x02\n\nLiveLedger\x12\'\n\x04task\x18\x01 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\x12\x11\n\tdecisions\x18\x02 \x01(\x04\x12+\n\x07options\x18\x03 \x01(\x0b\x32\x1a.cogserve_api.v1.OptionSet\x12\x13\n\x0bobservation\x18\x04 \x03(\x01\x12\x10\n\x08position\x18\x05 \x01(\r\x12\x15\n\rawaits_result\x18\x06 \x01(\x08\x12\x18\n\x0bheld_reward\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x35\n\x05words\x18\x08 \x03(\x0b\x32&.cogserve_api.v1.LiveLedger.WordsEntry\x12\x12\n\nstart_time\x18\t \x01(\r\x1a,\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0e\n\x0c_held_rewardb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,7 +41,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEALED_ARRAYSENTRY']._serialized_start=157
   _globals['_SEALED_ARRAYSENTRY']._serialized_end=226
   _globals['_LIVELEDGER']._serialized_start=229
-  _globals['_LIVELEDGER']._serialized_end=551
-  _globals['_LIVELEDGER_WORDSENTRY']._serialized_start=491
-  _globals['_LIVELEDGER_WORDSENTRY']._serialized_end=535
+  _globals['_LIVELEDGER']._serialized_end=571
+  _globals['_LIVELEDGER_WORDSENTRY']._serialized_start=511
+  _globals['_LIVELEDGER_WORDSENTRY']._serialized_end=555
 # @@protoc_insertion_point(module_scope)

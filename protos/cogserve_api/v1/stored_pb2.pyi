@@ -99,11 +99,14 @@ class LiveLedger(_message.Message):
     AWAITS_RESULT_FIELD_NUMBER: _builtins.int
     HELD_REWARD_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
     decisions: _builtins.int
     position: _builtins.int
     awaits_result: _builtins.bool
     held_reward: _builtins.float
     """On a sequential task, its reward waits here for the next observation."""
+    start_time: _builtins.int
+    """Time that was let pass before the task was known."""
     @_builtins.property
     def task(self) -> _play_pb2.TaskInfo:
         """Unset until the first choice, if Open gave none."""
@@ -129,10 +132,11 @@ class LiveLedger(_message.Message):
         awaits_result: _builtins.bool = ...,
         held_reward: _builtins.float | None = ...,
         words: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        start_time: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward", "held_reward", b"held_reward", "options", b"options", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward", "awaits_result", b"awaits_result", "decisions", b"decisions", "held_reward", b"held_reward", "observation", b"observation", "options", b"options", "position", b"position", "task", b"task", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward", "awaits_result", b"awaits_result", "decisions", b"decisions", "held_reward", b"held_reward", "observation", b"observation", "options", b"options", "position", b"position", "start_time", b"start_time", "task", b"task", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__held_reward: _TypeAlias = _typing.Literal["held_reward"]  # noqa: Y015
     _WhichOneofArgType__held_reward: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward"]  # noqa: Y015

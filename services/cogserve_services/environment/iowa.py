@@ -31,6 +31,7 @@ class Iowa(Task[IowaSpec]):
             max_steps=spec.trials,
             reward_low=min(nets),
             reward_high=max(nets),
+            reward_unit=100,
         )
         self.options = OptionTable(self.info)
         self.options.add(self.labels)
@@ -73,7 +74,9 @@ class Iowa(Task[IowaSpec]):
 
     def restore(self, saved: State) -> None:
         super().restore(saved)
-        require(0 <= self.order.min() <= self.order.max() < self.length.max(), "snapshot: it names unknown cards")
+        require(
+            0 <= self.order.min() <= self.order.max() < self.length.max(), "snapshot: it names unknown cards"
+        )
 
     def _shuffle(self, members: Ints, deck: int) -> None:
         if self.shuffle != "none":

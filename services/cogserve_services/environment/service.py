@@ -13,7 +13,9 @@ class EnvironmentService:
     def __init__(self, host: Host) -> None:
         self.name, self.cohorts = host.name, host.cohorts
 
-    def CreateEnvironment(self, request: pb.CreateEnvironmentRequest, _: object) -> pb.CreateEnvironmentResponse:
+    def CreateEnvironment(
+        self, request: pb.CreateEnvironmentRequest, _: object
+    ) -> pb.CreateEnvironmentResponse:
         spec, keys = read_spec(request.spec, "task", self.name), read_keys(request.keys)
         self.cohorts.create(request.cohort, request, spec, len(keys), lambda: EnvironmentCohort(spec, keys))
         with self.cohorts.reading(request.cohort, EnvironmentCohort) as cohort:

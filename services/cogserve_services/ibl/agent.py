@@ -23,12 +23,19 @@ _COLDEST = 1e-290
 _NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
 
 
+def later(time: int, steps: int) -> int:
+    require(time + steps < LATEST_TIME // 2, f"steps: the clock ends at {LATEST_TIME // 2}")
+    return time + steps
+
+
 class IblAgent(Learner[IblSpec]):
     def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
         self.spec, self.options, self.encoding = spec, cohort.options, Encoding(spec, cohort.task)
         given = cohort.parameters
         optimism = cohort.task.reward_high if cohort.task.HasField("reward_high") else math.nan
-        temperature = np.where(np.isnan(given["temperature"]), given["noise"] * math.sqrt(2), given["temperature"])
+        temperature = np.where(
+            np.isnan(given["temperature"]), given["noise"] * math.sqrt(2), given["temperature"]
+        )
         self.decays, decay_row = np.unique(given["decay"], return_inverse=True)
         self.parameters = Parameters(
             decay=given["decay"],
@@ -41,10 +48,14 @@ class IblAgent(Learner[IblSpec]):
             approximate=spec.base_level == "approximate",
         )
         streams = open_streams(cohort.keys, "noise")
-        self.clocks = deciding.Clocks(*np.zeros((3, cohort.size), np.int64), streams, np.zeros_like(streams))
+        now, learned_at, choices = np.zeros((3, cohort.size), np.int64)
+        now += cohort.start_time
+        self.clocks = deciding.Clocks(now, learned_at, choices, streams, np.zeros_like(streams))
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
         if spec.instances:
-            actions = set(cohort.task.actions) if cohort.task.max_steps else None  # a live agent may meet more
+            actions = (
+                set(cohort.task.actions) if cohort.task.max_steps else None
+            )  # a live agent may meet more
             known = not actions or all(prior.option in actions for prior in spec.instances)
             require(known, f"instances.option: the options are {', '.join(cohort.task.actions[:20])}")
             described = [(prior.option or "", prior.attributes) for prior in spec.instances]
@@ -70,12 +81,20 @@ class IblAgent(Learner[IblSpec]):
         """How each option of the member's latest choice got its value."""
         if not self.clocks.stream_at_choice[member]:
             raise FailedPrecondition("the member's memory or clock has been edited since its latest choice")
-        model = (self.memory, self.parameters, self.encoding.similarities, self.encoding.options(self.options))
+        model = (
+            self.memory,
+            self.parameters,
+            self.encoding.similarities,
+            self.encoding.options(self.options),
+        )
         return explain(*model, self.clocks, member, situation, self.spec.store_default)
 
     def expected_reward(self, member: int, situation: Situation, position: int) -> float:
         value = self.explain(member, situation)[position].value
-        require(math.isfinite(value), "result.reward: to delay the reward of an untried option, set a default_utility")
+        require(
+            math.isfinite(value),
+            "result.reward: to delay the reward of an untried option, set a default_utility",
+        )
         return value
 
     def revise(self, member: int, choices_ago: int, reward: float) -> None:
@@ -88,7 +107,7 @@ class IblAgent(Learner[IblSpec]):
     def remember(
         self,
         member: int,
-        described: list[tuple[str, Mapping[str, float | str]]],
+        described: Sequence[tuple[str, Mapping[str, float | str]]],
         outcomes: Sequence[float],
         times: Sequence[int | None],
     ) -> None:
@@ -99,8 +118,7 @@ class IblAgent(Learner[IblSpec]):
         self.clocks.learned_at[member] = max(self.clocks.learned_at[member], *when)
 
     def advance(self, member: int, steps: int) -> None:
-        require(self.clocks.now[member] + steps < LATEST_TIME // 2, f"steps: the clock ends at {LATEST_TIME // 2}")
-        self.clocks.now[member] += steps
+        self.clocks.now[member] = later(int(self.clocks.now[member]), steps)
         self.clocks.stream_at_choice[member] = 0
 
     def forget(self, member: int, keep_priors: bool) -> None:
@@ -124,11 +142,23 @@ class IblAgent(Learner[IblSpec]):
         if self.parameters.powers.shape[1] < ages:
             self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
             tabulate_powers(self.decays, self.parameters.powers)
-        model = (self.memory, self.parameters, self.encoding.similarities, self.encoding.options(self.options))
+        model = (
+            self.memory,
+            self.parameters,
+            self.encoding.similarities,
+            self.encoding.options(self.options),
+        )
         values: Floats = np.empty(self.options.largest)
         workspace = np.empty((4, self.memory.key.shape[1]))
         return deciding.choose(
-            *model, self.clocks, members, *situation, self.spec.store_default, greedy_streams, values, workspace
+            *model,
+            self.clocks,
+            members,
+            *situation,
+            self.spec.store_default,
+            greedy_streams,
+            values,
+            workspace,
         )
 
     def _make_room(self, members: Ints, more: int) -> None:
@@ -138,7 +168,7 @@ class IblAgent(Learner[IblSpec]):
 
     def _occurrences(
         self,
-        described: list[tuple[str, Mapping[str, float | str]]],
+        described: Sequence[tuple[str, Mapping[str, float | str]]],
         outcomes: Sequence[float],
         times: Sequence[int],
         field: str,

@@ -63,7 +63,7 @@ def choose(
             clocks.stream_at_choice[member] = clocks.streams[member]
             streams, stream, noise = clocks.streams, member, parameters.noise[member]
             source = -clocks.choices[member] if store_default else 0
-        count = options.count[option_set[row]]
+        count = options.size[option_set[row]]
         for position in range(count):
             key = encode(options, observation[row], options.first[option_set[row]] + position, features)
             matches = matching(memory, member, key)
@@ -71,7 +71,17 @@ def choose(
                 values[position] = _default_value(memory, parameters, member, key, features, source)
             else:
                 values[position] = blend(
-                    memory, parameters, similarities, member, matches, features, now, noise, streams, stream, workspace
+                    memory,
+                    parameters,
+                    similarities,
+                    member,
+                    matches,
+                    features,
+                    now,
+                    noise,
+                    streams,
+                    stream,
+                    workspace,
                 )
         choices[row] = best(values[:count], streams, stream)
     return choices
@@ -98,7 +108,9 @@ def learn(
         remember(memory, member, key, features, reward[row], now, choice)
         if forgone.shape[1]:
             first = options.first[option_set[row]]
-            for option in range(first, first + options.count[option_set[row]]):
+            for option in range(first, first + options.size[option_set[row]]):
                 if option != chosen[row] and options.action[option] >= 0:
                     key = encode(options, observation[row], option, features)
-                    remember(memory, member, key, features, forgone[row, options.action[option]], now, -choice)
+                    remember(
+                        memory, member, key, features, forgone[row, options.action[option]], now, -choice
+                    )

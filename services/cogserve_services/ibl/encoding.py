@@ -1,6 +1,6 @@
 """How an observation and an option become the key and the features that memory holds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ class Options(NamedTuple):
     """An `OptionTable` as compiled code reads it."""
 
     first: Ints
-    count: Ints
+    size: Ints
     action: Ints
     label_key: Keys
     attributes: Floats
@@ -31,31 +31,53 @@ class Encoding:
         features = [*task.observation, *task.attributes]
         self.names, self.observed = [feature.name for feature in features], len(task.observation)
         for name in spec.similarity:
-            require(name in self.names, f"similarity.{name}: the attributes are {', '.join(self.names) or 'none'}")
+            require(
+                name in self.names, f"similarity.{name}: the attributes are {', '.join(self.names) or 'none'}"
+            )
         rules = spec.similarity if spec.mismatch_penalty is not None else {}
         self.partial_names = [name for name in self.names if name in rules]
-        self.partial = np.array([self.partial_names.index(n) if n in rules else -1 for n in self.names], np.int64)
+        self.partial = np.array(
+            [self.partial_names.index(n) if n in rules else -1 for n in self.names], np.int64
+        )
         columns = []
         for feature in (feature for feature in features if feature.name in rules):
             rule, field = rules[feature.name], f"similarity.{feature.name}"
             kind = SIMILARITY_KINDS.index(rule.kind)
-            low, high = feature.low if rule.min is None else rule.min, feature.high if rule.max is None else rule.max
-            require(rule.kind == "equality" or not feature.text, f"{field}: text can only have the kind 'equality'")
+            low, high = (
+                feature.low if rule.min is None else rule.min,
+                feature.high if rule.max is None else rule.max,
+            )
+            require(
+                rule.kind == "equality" or not feature.text,
+                f"{field}: text can only have the kind 'equality'",
+            )
             require(low < high or kind not in (LINEAR, QUADRATIC), f"{field}: give its 'min' and 'max'")
             columns.append((kind, rule.weight, low, high))
         kinds, *numbers = np.array(columns, np.float64).reshape(-1, 4).T.copy()
         self.similarities = Similarities(kinds.astype(np.int64), *numbers)
 
     def options(self, table: OptionTable) -> Options:
-        return Options(table.first, table.count, table.action, table.label_key, table.attributes, self.partial)
+        return Options(
+            table.first, table.count, table.action, table.label_key, table.attributes, self.partial
+        )
 
-    def encode_named(self, described: list[tuple[str, Mapping[str, float | str]]], field: str) -> tuple[Keys, Floats]:
+    def encode_named(
+        self, described: Sequence[tuple[str, Mapping[str, float | str]]], field: str
+    ) -> tuple[Keys, Floats]:
         """The keys and features of options given by label and by named values."""
         for label, values in described:
-            require(values.keys() == set(self.names), f"{field}.attributes: give {', '.join(self.names) or 'none'}")
+            require(
+                values.keys() == set(self.names),
+                f"{field}.attributes: give {', '.join(self.names) or 'none'}",
+            )
             require(label or len(self.names) > self.observed, f"{field}.option: give the option's label")
-            require(all(isinstance(value, float | int | str) for value in values.values()), f"{field}.attributes: give numbers or text")
-        table = np.array([[as_number(values[name]) for name in self.names] for _, values in described], np.float64)
+            require(
+                all(isinstance(value, float | int | str) for value in values.values()),
+                f"{field}.attributes: give numbers or text",
+            )
+        table = np.array(
+            [[as_number(values[name]) for name in self.names] for _, values in described], np.float64
+        )
         table = table.reshape(len(described), len(self.names))
         require((np.abs(table) <= LARGEST_NUMBER).all(), f"{field}.attributes: every number must be finite")
         labels = np.array([digest(label.encode()) for label, _ in described], np.uint64)

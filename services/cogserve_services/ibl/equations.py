@@ -1,8 +1,8 @@
 """The IBL equations. For each instance i that matches an option:
 
-    activation   A_i = ln sum_j (now - t_ij)^-d  +  mu sum_k w_k (S_k - 1)  +  sigma ln(u / (1 - u))
-    retrieval    P_i = exp(A_i / tau) / sum exp(A / tau)
-    blending     V   = sum P_i x_i
+activation   A_i = ln sum_j (now - t_ij)^-d  +  mu sum_k w_k (S_k - 1)  +  sigma ln(u / (1 - u))
+retrieval    P_i = exp(A_i / tau) / sum exp(A / tau)
+blending     V   = sum P_i x_i
 """
 
 import math
@@ -48,7 +48,7 @@ class Similarities(NamedTuple):
 @lean_kernel
 def base_level(memory: Memory, parameters: Parameters, member: int, instance: int, now: int) -> float:
     times = memory.time[member, memory.start[member, instance] : memory.start[member, instance + 1]]
-    decay, powers = parameters.decay[member], parameters.powers[parameters.decay_row[member]]
+    decay, powers = float(parameters.decay[member]), parameters.powers[parameters.decay_row[member]]
     oldest = now - times[0]
     if parameters.approximate:
         return math.log(len(times) / (1 - decay)) - decay * math.log(oldest)

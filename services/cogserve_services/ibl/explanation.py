@@ -39,7 +39,7 @@ def explain(
 ) -> list[Blend]:
     table, width = read(memory, member), memory.features.shape[2]
     earlier = table.where(np.abs(table.source) != clocks.choices[member])
-    first, count = options.first[situation.option_set[0]], options.count[situation.option_set[0]]
+    first, count = options.first[situation.option_set[0]], options.size[situation.option_set[0]]
     room = len(earlier.key) + count
     then = with_room(rewritten(empty_memory(1, width), 0, earlier), room, room)
     own = Parameters._make([*(values[[member]] for values in parameters[:-2]), *parameters[-2:]])
@@ -51,7 +51,9 @@ def explain(
         key = np.uint64(encode(options, situation.observation[0], option, features))
         low, high = matches = matching(then, 0, key)
         if low < high:
-            value = equations.blend(then, own, similarities, 0, matches, features, now, noise, streams, 0, workspace)
+            value = equations.blend(
+                then, own, similarities, 0, matches, features, now, noise, streams, 0, workspace
+            )
         else:
             value = math.inf if math.isnan(default) else default
         base, mismatch, activation, weight = workspace[:, low:high].copy()

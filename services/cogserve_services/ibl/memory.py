@@ -6,12 +6,12 @@ match partially. Instances stay sorted, so those that match a key lie together, 
 depend on when they were stored.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cogserve_api.arrays import Floats, Ints, Keys, grown
+from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
 from cogserve_services.compiled import lean_kernel
 
@@ -43,7 +43,8 @@ class Occurrences(NamedTuple):
         return Occurrences._make(column[kept] for column in self)
 
     def plus(self, others: "Occurrences") -> "Occurrences":
-        return Occurrences._make(np.concatenate(pair) for pair in zip(self, others, strict=True))
+        pairs: Any = zip(self, others, strict=True)
+        return Occurrences._make(map(np.concatenate, pairs))
 
 
 def empty_memory(members: int, features: int) -> Memory:
@@ -79,13 +80,22 @@ def with_room(memory: Memory, instances: int, occurrences: int) -> Memory:
 def read(memory: Memory, member: int) -> Occurrences:
     start = memory.start[member, : memory.instances[member] + 1]
     instance = np.repeat(np.arange(len(start) - 1), np.diff(start))
-    described = (column[member, instance] for column in (memory.key, memory.features, memory.outcome))
-    return Occurrences(*described, memory.time[member, : start[-1]].copy(), memory.source[member, : start[-1]].copy())
+    key, features, outcome = (
+        column[member, instance] for column in (memory.key, memory.features, memory.outcome)
+    )
+    return Occurrences(
+        key,
+        features,
+        outcome,
+        memory.time[member, : start[-1]].copy(),
+        memory.source[member, : start[-1]].copy(),
+    )
 
 
 def rewritten(memory: Memory, members: Ints | int, table: Occurrences) -> Memory:
     """The memory, with these members holding just the table."""
-    table = table.where(np.lexsort((table.time, table.outcome, *table.features.T[::-1], table.key)))
+    order: list[AnyArray] = [table.key, *table.features.T, table.outcome, table.time]
+    table = table.where(np.lexsort(order[::-1]))
     described = np.column_stack([table.features, table.outcome])
     is_first = np.ones(len(table.key), np.bool_)
     is_first[1:] = (table.key[1:] != table.key[:-1]) | (described[1:] != described[:-1]).any(axis=1)
@@ -103,7 +113,7 @@ def rewritten(memory: Memory, members: Ints | int, table: Occurrences) -> Memory
 def checked(saved: Memory, like: Memory, now: Ints) -> Memory:
     """A memory from a snapshot, refused unless compiled code can index it safely."""
     damaged = "snapshot: its IBL memory is damaged"
-    require(all(a.dtype == b.dtype and a.ndim == b.ndim for a, b in zip(saved, like, strict=True)), damaged)
+    require([(a.dtype, a.ndim) for a in saved] == [(a.dtype, a.ndim) for a in like], damaged)
     members, instances, occurrences = len(like.key), saved.key.shape[1], saved.time.shape[1]
     by_instance, by_occurrence = (members, instances), (members, occurrences)
     shapes = [(members,), by_instance, (*by_instance, like.features.shape[2]), by_instance]
@@ -111,7 +121,9 @@ def checked(saved: Memory, like: Memory, now: Ints) -> Memory:
     require([column.shape for column in saved] == shapes, damaged)
     require(((saved.instances >= 0) & (saved.instances <= instances)).all(), damaged)
     in_use = np.arange(instances) < saved.instances[:, None]
-    require((saved.start[:, 0] == 0).all() and (np.diff(saved.start.astype(np.int64))[in_use] > 0).all(), damaged)
+    require(
+        (saved.start[:, 0] == 0).all() and (np.diff(saved.start.astype(np.int64))[in_use] > 0).all(), damaged
+    )
     used = saved.start[np.arange(members), saved.instances]
     is_stored = np.arange(occurrences) < used[:, None]
     in_the_past = (saved.time >= 0) & (saved.time <= now[:, None])

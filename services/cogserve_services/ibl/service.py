@@ -1,20 +1,15 @@
 """IblService."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-from google.protobuf.message import Message
+from typing import Any
 
 from cogserve_api.arrays import LARGEST_NUMBER
 from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.v1 import ibl_pb2 as pb
 from cogserve_api.v1.ibl_pb2_grpc import add_IblServiceServicer_to_server
-from cogserve_services.ibl.agent import IblAgent
+from cogserve_services.ibl.agent import IblAgent, later
 from cogserve_services.serving.agent_cohort import HostedLearner
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.live_agent import LiveAgent, infer_task
-
-Reply = TypeVar("Reply", bound=Message)
 
 
 class IblService:
@@ -26,9 +21,15 @@ class IblService:
             agent = _agent(hosted, request.member)
             situation = hosted.latest(request.member)
             labels = agent.options.labels[agent.options.rows(situation.option_set[0])]
-            words = {code: word for word, code in hosted.ledger.words.items()} if isinstance(hosted, LiveAgent) else {}
+            words = (
+                {code: word for word, code in hosted.ledger.words.items()}
+                if isinstance(hosted, LiveAgent)
+                else {}
+            )
             reply = pb.ExplainResponse(time=agent.clocks.now[request.member])
-            for label, (value, *columns) in zip(labels, agent.explain(request.member, situation), strict=True):
+            for label, (value, *columns) in zip(
+                labels, agent.explain(request.member, situation), strict=True
+            ):
                 blend = reply.options.add(label=label, value=value)
                 for features, *numbers in zip(*columns, strict=True):
                     fields = ("outcome", "count", "base", "mismatch", "activation", "probability")
@@ -41,23 +42,36 @@ class IblService:
         return self.cohorts.change(request.cohort, request, HostedLearner, _remember)
 
     def Advance(self, request: pb.AdvanceRequest, _: object) -> pb.AdvanceResponse:
-        return self._edit(request, lambda agent: agent.advance(request.member, request.steps), pb.AdvanceResponse())
+        return self.cohorts.change(request.cohort, request, HostedLearner, _advance)
 
     def Forget(self, request: pb.ForgetRequest, _: object) -> pb.ForgetResponse:
-        return self._edit(request, lambda agent: agent.forget(request.member, request.keep_priors), pb.ForgetResponse())
+        return self.cohorts.change(request.cohort, request, HostedLearner, _forget)
 
-    def _edit(self, request: Any, edit: Callable[[IblAgent], None], reply: Reply) -> Reply:
-        def apply(hosted: HostedLearner, _: object) -> Reply:
-            edit(_agent(hosted, request.member))
-            return reply
 
-        return self.cohorts.change(request.cohort, request, HostedLearner, apply)
+def _advance(hosted: HostedLearner, request: pb.AdvanceRequest) -> pb.AdvanceResponse:
+    if isinstance(hosted, LiveAgent) and not hosted.started:
+        hosted.ledger.start_time = later(hosted.ledger.start_time, request.steps)
+    else:
+        _agent(hosted, request.member).advance(request.member, request.steps)
+    return pb.AdvanceResponse()
+
+
+def _forget(hosted: HostedLearner, request: pb.ForgetRequest) -> pb.ForgetResponse:
+    if isinstance(hosted, LiveAgent) and not hosted.started:
+        require(
+            request.keep_priors or not getattr(hosted.spec, "instances", ()),
+            "keep_priors: nothing else is stored yet",
+        )
+        hosted.ledger.start_time = 0
+    else:
+        _agent(hosted, request.member).forget(request.member, request.keep_priors)
+    return pb.ForgetResponse()
 
 
 def _agent(hosted: HostedLearner, member: int) -> IblAgent:
     require(member < hosted.size, f"member: must be below {hosted.size}")
     if isinstance(hosted, LiveAgent) and not hosted.started:
-        raise FailedPrecondition("the agent has no memory until it has chosen, or been given a task or instances")
+        raise FailedPrecondition("the agent has not chosen yet")
     if not isinstance(hosted.learner, IblAgent):
         raise FailedPrecondition("cohort: this call is only for the standard IBL agent")
     return hosted.learner
@@ -66,18 +80,24 @@ def _agent(hosted: HostedLearner, member: int) -> IblAgent:
 def _remember(hosted: HostedLearner, request: pb.RememberRequest) -> pb.RememberResponse:
     occurrences = request.occurrences
     require(occurrences, "occurrences: give one or more")
-    require(all(abs(each.outcome) <= LARGEST_NUMBER for each in occurrences), "occurrences.outcome: must be finite")
+    require(
+        all(abs(each.outcome) <= LARGEST_NUMBER for each in occurrences),
+        "occurrences.outcome: must be finite",
+    )
     described: Any = [(each.option, dict(each.attributes.items())) for each in occurrences]
     times = [each.time if each.HasField("time") else None for each in occurrences]
 
     def store(into: HostedLearner) -> None:
-        _agent(into, request.member).remember(request.member, described, [each.outcome for each in occurrences], times)
+        _agent(into, request.member).remember(
+            request.member, described, [each.outcome for each in occurrences], times
+        )
 
     if isinstance(hosted, LiveAgent) and not hosted.started:
         # As at a first choice: labelled options are described by the situation, and others by themselves.
         label, values = described[0]
         task = infer_task([label], values, []) if label else infer_task([], {}, [values])
-        trial = LiveAgent(hosted.spec, int(hosted.keys[0]), task)
+        trial = LiveAgent.copy_of(hosted)
+        trial.begin(task)
         store(trial)
         hosted.adopt(trial.arrays())
     else:

@@ -34,13 +34,18 @@ class HostedLearner(Hosted):
         """What the member saw at its latest choice."""
 
     def start(
-        self, task: play_pb2.TaskInfo, keys: Keys, given: Mapping[str, bytes], store: Store | None = None
+        self,
+        task: play_pb2.TaskInfo,
+        keys: Keys,
+        given: Mapping[str, bytes],
+        store: Store | None = None,
+        start_time: int = 0,
     ) -> None:
         _check_task(task)
         own_task = play_pb2.TaskInfo()
         own_task.CopyFrom(task)
         parameters = _read_parameters(self.spec, given, len(keys))
-        cohort = Cohort(own_task, OptionTable(own_task), keys.copy(), parameters, store)
+        cohort = Cohort(own_task, OptionTable(own_task), keys.copy(), parameters, store, start_time)
         self.learner, self.cohort = implementation_of(self.spec)(self.spec, cohort), cohort
 
     def check_labels(self, labels: Sequence[str], field: str) -> None:
@@ -51,7 +56,9 @@ class HostedLearner(Hosted):
 
 
 class AgentCohort(HostedLearner):
-    def __init__(self, spec: AgentSpec, keys: Keys, request: pb.CreateAgentRequest, store: Store | None) -> None:
+    def __init__(
+        self, spec: AgentSpec, keys: Keys, request: pb.CreateAgentRequest, store: Store | None
+    ) -> None:
         self.spec, self.size = spec, len(keys)
         self.start(request.task, keys, request.parameters, store)
         self.options, self.features = self.cohort.options, len(request.task.observation)
@@ -101,7 +108,9 @@ class AgentCohort(HostedLearner):
                 self.learner.watch(members, self._read_demonstration(request.demonstration))
             case "examples":
                 inputs = arrays.from_message(request.examples.inputs, "examples.inputs")
-                self.learner.study(members, inputs, arrays.from_message(request.examples.targets, "examples.targets"))
+                self.learner.study(
+                    members, inputs, arrays.from_message(request.examples.targets, "examples.targets")
+                )
             case _:
                 raise InvalidArgument("lesson: there is none")
         return pb.TeachResponse()
@@ -116,17 +125,26 @@ class AgentCohort(HostedLearner):
         return Situation(self.observation[[member]], self.options.find(self.option_set_id[[member]]))
 
     def arrays(self) -> State:
-        return self._decisions() | nest("parameters", self.cohort.parameters) | nest("learner", self.learner.state())
+        return (
+            self._decisions()
+            | nest("parameters", self.cohort.parameters)
+            | nest("learner", self.learner.state())
+        )
 
     def adopt(self, saved: State) -> None:
         theirs, ours = take_nested(saved, "parameters"), self.cohort.parameters
-        same = all(name in ours and values.tobytes() == ours[name].tobytes() for name, values in theirs.items())
+        same = all(
+            name in ours and values.tobytes() == ours[name].tobytes() for name, values in theirs.items()
+        )
         require(same, "snapshot: it was taken from members with other parameters")
         self.learner.restore(take_nested(saved, "learner"))
         overwrite(self._decisions(), saved)
 
     def _decisions(self) -> State:
-        return {name: getattr(self, name) for name in ("observation", "option_set_id", "choice", "awaits_feedback")}
+        return {
+            name: getattr(self, name)
+            for name in ("observation", "option_set_id", "choice", "awaits_feedback")
+        }
 
     def _read_situation(self, message: play_pb2.Situation, rows: int, field: str) -> Situation:
         observation = unpack_numbers(message.observation, f"{field}.observation", rows, self.features)
@@ -138,7 +156,9 @@ class AgentCohort(HostedLearner):
         require(self.options.count[situation.option_set].all(), "situation.option_sets: one of them is empty")
         return situation
 
-    def _read_feedback(self, request: pb.StepRequest, shown: Ints, situation: Situation) -> tuple[Ints, Transitions]:
+    def _read_feedback(
+        self, request: pb.StepRequest, shown: Ints, situation: Situation
+    ) -> tuple[Ints, Transitions]:
         feedback = request.feedback
         all_shown = feedback.members == request.situation.members
         members = shown if all_shown else read_members(feedback.members, self.size, "feedback.members")
@@ -150,7 +170,9 @@ class AgentCohort(HostedLearner):
             reward += unpack_numbers(feedback.bonus, "feedback.bonus", rows)
         forgone = None
         if feedback.forgone:
-            forgone = unpack_numbers(feedback.forgone, "feedback.forgone", rows, len(self.cohort.task.actions))
+            forgone = unpack_numbers(
+                feedback.forgone, "feedback.forgone", rows, len(self.cohort.task.actions)
+            )
         ending = _read_endings(feedback.ending, "feedback.ending", rows)
         before = Situation(self.observation.take(members, 0), self.options.find(self.option_set_id[members]))
         option = self.options.chosen(before.option_set, self.choice[members])
@@ -158,7 +180,10 @@ class AgentCohort(HostedLearner):
             return members, Transitions(before, option, reward, ending, situation, forgone)
 
         ended = ending != 0
-        require(feedback.final.members == pack(members[ended], np.int32), "feedback.final: must hold those who ended")
+        require(
+            feedback.final.members == pack(members[ended], np.int32),
+            "feedback.final: must hold those who ended",
+        )
         final = self._read_situation(feedback.final, int(np.count_nonzero(ended)), "feedback.final")
         going_on = members[~ended]
         places = shown.searchsorted(going_on)
@@ -191,7 +216,10 @@ def _read_endings(data: bytes, field: str, rows: int) -> arrays.Endings:
 
 def _check_task(task: play_pb2.TaskInfo) -> None:
     features = [*task.observation, *task.attributes]
-    require(max(len(features), len(task.actions)) <= MOST_FEATURES, f"task: over {MOST_FEATURES:,} features or actions")
+    require(
+        max(len(features), len(task.actions)) <= MOST_FEATURES,
+        f"task: over {MOST_FEATURES:,} features or actions",
+    )
     require(len({feature.name for feature in features}) == len(features), "task: two features share a name")
     require(len(set(task.actions)) == len(task.actions), "task.actions: two of them share a label")
     for low, high in [(task.reward_low, task.reward_high), *((each.low, each.high) for each in features)]:

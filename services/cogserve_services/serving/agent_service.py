@@ -17,7 +17,9 @@ class AgentService:
         spec, keys = read_spec(request.spec, "agent", self.host.name), read_keys(request.keys)
         store = self.host.redis.store(request.cohort) if self.host.redis else None
         self.cohorts.make_room(8 * len(keys) * len(request.task.observation))
-        self.cohorts.create(request.cohort, request, spec, len(keys), lambda: AgentCohort(spec, keys, request, store))
+        self.cohorts.create(
+            request.cohort, request, spec, len(keys), lambda: AgentCohort(spec, keys, request, store)
+        )
         with self.cohorts.reading(request.cohort, AgentCohort) as cohort:
             return pb.CreateAgentResponse(measures=cohort.learner.measures)
 

@@ -18,7 +18,12 @@ HostedT = TypeVar("HostedT", bound=Hosted)
 Request = TypeVar("Request", bound=Message)
 Reply = TypeVar("Reply", bound=Message)
 
-_REFUSALS = (errors.InvalidArgument, errors.FailedPrecondition, errors.ResourceExhausted, errors.Unimplemented)
+_REFUSALS = (
+    errors.InvalidArgument,
+    errors.FailedPrecondition,
+    errors.ResourceExhausted,
+    errors.Unimplemented,
+)
 _WEIGH_EVERY = 32
 _EXPIRIES_KEPT = 100_000
 
@@ -81,7 +86,9 @@ class Cohorts:
         errors.require(0 < len(cohort) <= 200, "cohort: an id or name has 1 to 200 characters")
         if not self.exists(cohort, origin):
             if size > self.limits.members:
-                raise errors.ResourceExhausted(f"keys: a cohort holds at most {self.limits.members:,} members")
+                raise errors.ResourceExhausted(
+                    f"keys: a cohort holds at most {self.limits.members:,} members"
+                )
             self._admit(size * spec.member_bytes())
             entry = Entry(origin, build, (start or build)(), durable and self.archive is not None)
             with entry.lock:
@@ -122,7 +129,9 @@ class Cohorts:
             if request.sequence != entry.sequence + 1:
                 if type(request) is type(entry.request) and request == entry.request:
                     return cast(Reply, entry.reply)
-                raise errors.FailedPrecondition(f"sequence: the next is {entry.sequence + 1}, not {request.sequence}")
+                raise errors.FailedPrecondition(
+                    f"sequence: the next is {entry.sequence + 1}, not {request.sequence}"
+                )
             self.make_room(0)
             try:
                 reply = apply(entry)
@@ -148,7 +157,9 @@ class Cohorts:
         """Free abandoned cohorts. A durable agent only leaves memory, and comes back when it is called."""
         reaped = []
         for cohort, entry in list(self._entries.items()):
-            if time.monotonic() - entry.used_at > self.limits.idle_seconds and entry.lock.acquire(blocking=False):
+            if time.monotonic() - entry.used_at > self.limits.idle_seconds and entry.lock.acquire(
+                blocking=False
+            ):
                 with self._lock:
                     self._drop(cohort)
                     if not entry.durable:
@@ -176,7 +187,9 @@ class Cohorts:
 
     def _admit(self, weight: int) -> None:
         if len(self._entries) >= self.limits.cohorts:
-            raise errors.ResourceExhausted(f"the service already holds its limit of {self.limits.cohorts:,} cohorts")
+            raise errors.ResourceExhausted(
+                f"the service already holds its limit of {self.limits.cohorts:,} cohorts"
+            )
         self.make_room(weight)
 
     def _hold(self, cohort: str, entry: Entry) -> None:
@@ -213,8 +226,12 @@ class Cohorts:
                 return entry
             entry.lock.release()  # it was dropped while this call waited
         if cohort in self._expired:
-            raise errors.NotFound(f"cohort: {cohort!r} expired after {self.limits.idle_seconds:g} s without a call")
-        raise errors.NotFound(f"cohort: there is no {cohort[:200]!r}; it was closed, or the service restarted")
+            raise errors.NotFound(
+                f"cohort: {cohort!r} expired after {self.limits.idle_seconds:g} s without a call"
+            )
+        raise errors.NotFound(
+            f"cohort: there is no {cohort[:200]!r}; it was closed, or the service restarted"
+        )
 
 
 def _as(kind: type[HostedT], entry: Entry) -> HostedT:

@@ -13,7 +13,9 @@ class TokenGuard(grpc.ServerInterceptor):
 
     def intercept_service(self, continuation: Callable[[grpc.HandlerCallDetails], Any], details: Any) -> Any:
         offered = dict(details.invocation_metadata).get("authorization", "")
-        if details.method.startswith("/grpc.health.v1.Health/") or hmac.compare_digest(offered.encode(), self._expected):
+        if details.method.startswith("/grpc.health.v1.Health/") or hmac.compare_digest(
+            offered.encode(), self._expected
+        ):
             return continuation(details)
         return _REFUSAL
 

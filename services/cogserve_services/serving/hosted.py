@@ -54,10 +54,15 @@ def read_spec(text: str | bytes, part: Literal["task", "agent"], service: str) -
         spec = getattr(model.model_validate(given, context={"served": True}), part)
     except ValidationError as error:
         raise InvalidArgument(f"spec: {complain(error, model, given)}") from None
-    require(spec.service == service, f"spec: {spec.kind} is run by the {spec.service} service; this is {service}")
+    require(
+        spec.service == service, f"spec: {spec.kind} is run by the {spec.service} service; this is {service}"
+    )
     for field in spec.client_side:
         unset = getattr(spec, field) == type(spec).model_fields[field].get_default(call_default_factory=True)
-        require(unset or field in spec.presets.get(getattr(spec, "preset", ""), ()), f"spec: {field}: only the Python client acts on this")
+        require(
+            unset or field in spec.presets.get(getattr(spec, "preset", ""), ()),
+            f"spec: {field}: only the Python client acts on this",
+        )
     return spec
 
 
@@ -65,7 +70,9 @@ def implementation_of(spec: ServedSpec) -> Any:
     """The class that the spec's own class names. No value in a spec has a say in it."""
     if spec.extra and not find_spec(spec.extra[1]):
         extra = spec.extra[0]
-        raise InvalidArgument(f"{spec.kind} needs the '{extra}' extra; in a clone, run: pip install '.[{extra}]'")
+        raise InvalidArgument(
+            f"{spec.kind} needs the '{extra}' extra; in a clone, run: pip install '.[{extra}]'"
+        )
     return resolve_name(spec.implementation)
 
 

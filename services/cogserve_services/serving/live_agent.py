@@ -42,7 +42,11 @@ class LiveAgent(HostedLearner):
             return agent
         require(isinstance(source, AgentCohort) and source.size == 1, "copy_of: must be a cohort of one")
         assert isinstance(source, AgentCohort)
-        own = {name: float(values[0]) for name, values in source.cohort.parameters.items() if values[0] == values[0]}
+        own = {
+            name: float(values[0])
+            for name, values in source.cohort.parameters.items()
+            if values[0] == values[0]
+        }
         spec = type(source.spec).model_validate(source.spec.model_dump() | own)
         agent = cls(spec, int(source.cohort.keys[0]), source.cohort.task)
         agent.learner.restore(copy.deepcopy(source.learner.state()))
@@ -54,15 +58,22 @@ class LiveAgent(HostedLearner):
         return agent
 
     def begin(self, task: TaskInfo) -> None:
-        self.start(task, self.keys, {})
+        self.start(task, self.keys, {}, start_time=self.ledger.start_time)
         self.ledger.task.CopyFrom(task)
         self.ledger.task.SetInParent()
         self.started = True
 
     def choose(self, request: pb.ChooseRequest) -> pb.ChooseResponse:
         ledger, has_result = self.ledger, request.HasField("result")
-        observed, described = dict(request.observation.items()), [dict(each.items()) for each in request.attributes]
-        labels = list(request.options) or [str(place) for place in range(len(described))] or list(ledger.task.actions)
+        observed, described = (
+            dict(request.observation.items()),
+            [dict(each.items()) for each in request.attributes],
+        )
+        labels = (
+            list(request.options)
+            or [str(place) for place in range(len(described))]
+            or list(ledger.task.actions)
+        )
         require(0 < len(labels) <= MOST_OPTIONS, f"options: give 1 to {MOST_OPTIONS:,}")
         require(len(described) in (0, len(labels)), "attributes: give one set for each option")
         task = ledger.task if self.started else infer_task(labels, observed, described)
@@ -118,7 +129,10 @@ class LiveAgent(HostedLearner):
             self.learner.restore(take_nested(saved, "learner"))
         if ledger.decisions or ledger.awaits_result or ledger.HasField("held_reward"):
             fits = self.started and len(ledger.observation) == len(ledger.task.observation)
-            require(fits and ledger.position < len(ledger.options.labels), "snapshot: its last decision is damaged")
+            require(
+                fits and ledger.position < len(ledger.options.labels),
+                "snapshot: its last decision is damaged",
+            )
             self.check_labels(ledger.options.labels, "snapshot")
             self.cohort.options.receive(ledger.options)
         self.ledger.CopyFrom(ledger)
@@ -147,11 +161,17 @@ class LiveAgent(HostedLearner):
         ledger, final = self.ledger, None
         require(result.position < len(ledger.options.labels), "result.position: there is no such option")
         if result.HasField("final_observation"):
-            values = read_values(ledger.task.observation, [dict(result.final_observation.items())], "final_observation")
+            values = read_values(
+                ledger.task.observation, [dict(result.final_observation.items())], "final_observation"
+            )
             final = Situation(values, self.latest(0).option_set)
         position = result.position if result.HasField("position") else ledger.position
         if not result.skipped:
-            reward = result.reward if result.HasField("reward") else self.learner.expected_reward(0, self.latest(0), position)
+            reward = (
+                result.reward
+                if result.HasField("reward")
+                else self.learner.expected_reward(0, self.latest(0), position)
+            )
             ending = TERMINATED if result.terminated else TRUNCATED if result.truncated else GOES_ON
             ledger.position = position
             if ledger.task.sequential and ending == GOES_ON:
@@ -184,9 +204,14 @@ def read_values(features: Sequence[Feature], rows: Sequence[Values], field: str)
     for row in rows:
         require(row.keys() == set(names), f"{field}: this agent expects {', '.join(names) or 'none'}")
         for name, value in row.items():
-            usable = isinstance(value, str) or (isinstance(value, float | int) and abs(value) <= LARGEST_NUMBER)
+            usable = isinstance(value, str) or (
+                isinstance(value, float | int) and abs(value) <= LARGEST_NUMBER
+            )
             require(usable, f"{field}.{name}: must be text or a finite number")
     for feature in features:
         if feature.continuous:
-            require(not any(isinstance(row[feature.name], str) for row in rows), f"{field}.{feature.name}: must be a number")
+            require(
+                not any(isinstance(row[feature.name], str) for row in rows),
+                f"{field}.{feature.name}: must be a number",
+            )
     return np.array([[as_number(row[name]) for name in names] for row in rows])

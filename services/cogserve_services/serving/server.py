@@ -37,7 +37,9 @@ class Listening:
 class Server:
     def __init__(self, host: Host, listening: Listening) -> None:
         if not listening.token and not is_loopback(listening.interface):
-            raise InvalidArgument(f"set COGSERVE_TOKEN to listen on {listening.interface}, which others can reach")
+            raise InvalidArgument(
+                f"set COGSERVE_TOKEN to listen on {listening.interface}, which others can reach"
+            )
         self.host, self.telemetry = host, Telemetry(host)
         self._health = health.HealthServicer()
         self._server = grpc.server(
@@ -52,7 +54,9 @@ class Server:
         self._add_methods()
         self.address = join_address(listening.interface, self._bind(listening))
         if listening.metrics_port is not None:
-            prometheus_client.start_http_server(listening.metrics_port, listening.interface, self.telemetry.registry)
+            prometheus_client.start_http_server(
+                listening.metrics_port, listening.interface, self.telemetry.registry
+            )
         self._set_health(serving=True)
         self._server.start()
         self.telemetry.log("listening", address=self.address, tls=bool(listening.tls), redis=bool(host.redis))
@@ -96,7 +100,7 @@ class Server:
                 for method, handler in handlers.items()
             }
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, watched)])
-            self._server.add_registered_method_handlers(service, watched)  # type: ignore[attr-defined]
+            self._server.add_registered_method_handlers(service, watched)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [*self.host.handlers, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)

@@ -53,12 +53,15 @@ class Telemetry:
                 status, why = "RESOURCE_EXHAUSTED", "the service ran out of memory"
                 self.log("refused", "error", method=method, status=status, why=why)
             except Exception as error:
-                status, why = "INTERNAL", f"{method} failed with {type(error).__name__}; see the service's log"
+                status, why = (
+                    "INTERNAL",
+                    f"{method} failed with {type(error).__name__}; see the service's log",
+                )
                 self.log("failed", "error", method=method, traceback=traceback.format_exc())
             else:
                 seconds.observe(perf_counter() - started)
                 return reply
             self._errors.labels(method, status).inc()
-            context.abort(grpc.StatusCode[status], why)
+            return context.abort(grpc.StatusCode[status], why)
 
         return handle_and_record

@@ -15,7 +15,10 @@ class IowaSpec(TaskSpec):
     """The Iowa Gambling Task: each card drawn from a deck brings a win, and sometimes a loss."""
 
     kind: Literal["iowa"] = "iowa"
-    decks: Literal["bechara1994", "bechara2000"] | Annotated[dict[Label, Deck], Field(min_length=1, max_length=100)] = "bechara1994"
+    decks: (
+        Literal["bechara1994", "bechara2000"]
+        | Annotated[dict[Label, Deck], Field(min_length=1, max_length=100)]
+    ) = "bechara1994"
     """A published schedule, or your own: each deck's cards as `[win, loss]` pairs, losses of either sign."""
     decks_file: UserFile | None = None
     """A table with the columns `deck`, `win`, `loss` and optionally `card`, to use in place of `decks`."""
@@ -29,6 +32,7 @@ class IowaSpec(TaskSpec):
     """Whether an empty deck closes, or starts again. By default only the 2000 decks close, as published."""
 
     implementation = "cogserve_services.environment.iowa:Iowa"
+    client_side = frozenset({"decks_file"})
 
     @model_validator(mode="after")
     def _has_its_decks(self) -> Self:
@@ -39,7 +43,9 @@ class IowaSpec(TaskSpec):
             raise Located("use", why=f"name each deck once, from {', '.join(known)}")
         cards = sum(map(len, self.cards().values()))
         if self.closes_empty_decks() and self.trials > cards:
-            raise Located("trials", why=f"the decks run out after {cards} cards; 'run_out: false' reuses them")
+            raise Located(
+                "trials", why=f"the decks run out after {cards} cards; 'run_out: false' reuses them"
+            )
         return self
 
     def cards(self) -> dict[str, list[tuple[float, float]]]:

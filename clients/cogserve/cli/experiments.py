@@ -1,0 +1,95 @@
+"""The commands that take a spec or a study."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cogserve.cli.options import Connect, Out, Scheduler, Workers, addresses
+from cogserve.replications import STUDIES
+
+Spec = Annotated[
+    Path, typer.Argument(metavar="SPEC", help="A YAML or JSON spec, or the name of a bundled one.")
+]
+
+
+def run(
+    spec: Spec,
+    out: Out,
+    connect: Connect = None,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Carry on the interrupted run in DIR.")] = False,
+    checkpoint_seconds: Annotated[float, typer.Option(min=0, help="Time between checkpoints.")] = 30,
+) -> None:
+    """Run an experiment, and write its results and report."""
+    from cogserve_specs.experiment import Experiment
+    from cogserve_specs.files import load
+
+    experiment = load(spec, Experiment)  # before the heavy imports, so that a mistake shows at once
+    from cogserve.running.experiment import run
+
+    try:
+        results = run(
+            experiment,
+            out,
+            connect=addresses(connect),
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            checkpoint_seconds=checkpoint_seconds,
+        )
+    except KeyboardInterrupt:
+        raise SystemExit("cogserve: interrupted; the same command with --resume carries on") from None
+    summary = results.summary
+    means = summary[[name for name in summary if not str(name).endswith(("_low", "_high"))]]
+    print(
+        means.to_string(index=False, max_rows=20, max_cols=12, max_colwidth=30, float_format="{:.4g}".format)
+    )
+    print(f"Report: {out / 'report.html'}")
+
+
+def check(spec: Spec) -> None:
+    """Validate a spec without running it."""
+    from cogserve_specs.experiment import Experiment
+    from cogserve_specs.files import load
+
+    experiment = load(spec, Experiment)
+    if any(getattr(each.task, name) for each in experiment.conditions for name in each.task.client_side):
+        from cogserve.running.plan import whole_jobs
+
+        whole_jobs(experiment)  # reads the task's files
+    count, agents = len(experiment.conditions), ", ".join(experiment.players)
+    size = f"{count} condition{'s' * (count > 1)} of {experiment.participants:,} participants"
+    print(f"{spec} is valid: {agents} on {experiment.task.kind}, {size}.")
+
+
+def schema() -> None:
+    """Print the JSON Schema of experiment specs."""
+    from cogserve_specs.schema import experiment_schema
+
+    print(json.dumps(experiment_schema(), indent=2))
+
+
+def replicate(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(STUDIES)}.")],
+    out: Out,
+    seed: Annotated[int, typer.Option(min=0, max=2**62, metavar="S")] = 1,
+    connect: Connect = None,
+    workers: Workers = 1,
+    full: Annotated[bool, typer.Option("--full", help="Run the slow parts at the paper's size.")] = False,
+    demonstrations: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="For cartpole: recordings in place of simulated players."),
+    ] = None,
+) -> None:
+    """Run a published study, and judge each of its claims."""
+    from cogserve.replications import study
+
+    findings = study.replicate(
+        name, study.Study(out, seed, addresses(connect), workers, full, demonstrations or ())
+    )
+    for row in findings.readable().itertuples():
+        print(f"{row.verdict:>10}  {row.claim}: ours {row.ours}, published {row.published}")
+    print(f"Report: {out / 'report.html'}")

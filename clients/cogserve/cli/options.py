@@ -1,0 +1,24 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the results.")]
+Connect = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KIND=HOST:PORT", help="Use a running service; repeat for each. The rest are embedded."
+    ),
+]
+Workers = Annotated[int, typer.Option(metavar="N", help="Processes to share the work between.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="URL", help="A Dask scheduler to send the work to.")]
+
+
+def addresses(connect: list[str] | None) -> dict[str, str]:
+    from cogserve_specs.base import InputError
+
+    if malformed := [each for each in connect or [] if "=" not in each]:
+        raise InputError(f"--connect takes KIND=HOST:PORT, such as ibl=127.0.0.1:50052, not {malformed[0]!r}")
+    return dict(each.split("=", 1) for each in connect or [])

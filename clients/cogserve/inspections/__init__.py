@@ -1,0 +1,33 @@
+"""A look inside a learner at the end of a run, for the report.
+
+The module named for an agent's kind, if there is one, has two functions. `inspect(session, member)` asks the
+learner's own service and returns what JSON can hold, or None. `draw(found)` turns that into report blocks.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from cogserve.running.session import Session
+
+CONDITIONS_INSPECTED = 4
+
+
+def inspector(kind: str) -> ModuleType | None:
+    name = f"{__name__}.{kind}"
+    return import_module(name) if kind.isidentifier() and find_spec(name) else None
+
+
+def inspect(session: Session) -> list[dict[str, Any]]:
+    job = session.job
+    members = np.flatnonzero((job.participant == 1) & (job.condition <= CONDITIONS_INSPECTED)).tolist()
+    if not members or not (module := inspector(job.agent.kind)):
+        return []
+    return [
+        {"condition": int(job.condition[member]), "kind": job.agent.kind, "found": found}
+        for member in members
+        if (found := module.inspect(session, member)) is not None
+    ]

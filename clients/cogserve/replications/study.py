@@ -1,0 +1,106 @@
+"""What every replication shares: its settings, its claims and their verdicts, and its folder."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from cogserve import folders
+from cogserve.replications import STUDIES
+from cogserve.report.page import Section, with_interval, write_page
+from cogserve.report.plots import styled
+from cogserve.results import Results
+from cogserve.running.experiment import run
+from cogserve_specs.base import InputError
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A published figure, with the range in which ours counts as reproducing it. Write it before the run."""
+
+    text: str
+    published: float | str
+    accepts: tuple[float, float] | None  # None where nothing here can test it
+
+    def given(self, ours: float, low: float = math.nan, high: float = math.nan) -> "Finding":
+        return Finding(self, ours, low, high)
+
+    @property
+    def tolerance(self) -> str:
+        if self.accepts is None:
+            return ""
+        low, high = self.accepts
+        if math.isinf(low) or math.isinf(high):
+            return f"at most {high:g}" if math.isinf(low) else f"at least {low:g}"
+        return f"{low:g} to {high:g}" if low < high else f"exactly {low:g}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    claim: Claim
+    ours: float
+    low: float
+    high: float
+
+    @property
+    def verdict(self) -> Literal["reproduced", "differs", "untestable"]:
+        if self.claim.accepts is None:
+            return "untestable"
+        return "reproduced" if self.claim.accepts[0] <= self.ours <= self.claim.accepts[1] else "differs"
+
+
+@dataclass(frozen=True)
+class Findings:
+    title: str
+    lead: str
+    claims: Sequence[Finding]
+    sections: Sequence[Section]
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # each is written as NAME.csv
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"claim": each.claim.text, "published": each.claim.published, "ours": each.ours, "low": each.low}
+            | {"high": each.high, "verdict": each.verdict, "tolerance": each.claim.tolerance}
+            for each in self.claims
+        )
+
+    def readable(self) -> pd.DataFrame:
+        ours = [with_interval(each.ours, each.low, each.high) for each in self.claims]
+        return self.table().assign(ours=ours)[["claim", "published", "ours", "tolerance", "verdict"]]
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    seed: int = 1
+    connect: Mapping[str, str] = field(default_factory=dict)
+    workers: int = 1
+    full: bool = False
+    demonstrations: Sequence[Path] = ()
+
+    def run(self, name: str, spec: Mapping[str, Any]) -> Results:
+        """Run one of the study's experiments under its seed, into a folder of its own."""
+        spec = {"name": name, "seed": self.seed, **spec}
+        return run(spec, self.folder / name, connect=self.connect, workers=self.workers, report=False)
+
+
+def replicate(name: str, study: Study) -> Findings:
+    if name not in STUDIES:
+        raise InputError(f"there is no study called {name!r}; the studies are {', '.join(STUDIES)}")
+    if study.demonstrations and name != "cartpole":
+        raise InputError("--demonstrations is only for the cartpole study")
+    folders.check_unused(study.folder)
+    with styled():
+        findings: Findings = import_module(f"cogserve.replications.{name}").replicate(study)
+    study.folder.mkdir(parents=True, exist_ok=True)
+    for table_name, table in {"claims": findings.table(), **findings.tables}.items():
+        folders.write_csv(study.folder / f"{table_name}.csv", table)
+    folders.write_manifest(study.folder, {"study": name, "seed": study.seed, "full": study.full})
+    how = "Tolerances were set before the run. Brackets are 95% intervals. A difference is a finding."
+    claims = Section("Claims", [how, findings.readable()])
+    write_page(study.folder / "report.html", findings.title, findings.lead, [claims, *findings.sections])
+    return findings

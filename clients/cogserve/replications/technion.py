@@ -1,0 +1,102 @@
+"""IBL on the Technion Prediction Tournament's repeated choices (Erev et al. 2010)."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cogserve.replications.study import Claim, Findings, Study
+from cogserve.report.page import Plot, Section
+from cogserve.report.plots import COLOURS, panels
+from cogserve.summary import margin
+from cogserve_api.arrays import Floats
+from cogserve_specs.files import PACKAGE
+
+PARTICIPANTS, TRIALS = 500, 100
+AGENT = {"kind": "ibl", "decay": 5, "noise": 1.5, "default_utility": 30}
+
+BEATS_BASELINE = Claim(
+    "Competition set: mean squared deviation, against the best published baseline",
+    0.0066,
+    (-math.inf, 0.0066),
+)
+BEATS_WINNER = Claim(
+    "Competition set: mean squared deviation, against the tournament's winner", 0.0075, (-math.inf, 0.0075)
+)
+
+
+def replicate(study: Study) -> Findings:
+    problems = pd.read_csv(PACKAGE / "data" / "technion.csv")
+    results = study.run("problems", experiment(problems))
+    shares = results.participants["share_risky"].to_numpy().reshape(len(problems), PARTICIPANTS)
+    table = problems[["set", "problem", "high", "p_high", "low", "safe"]].assign(
+        people=problems["r_repeated"],
+        model=shares.mean(axis=1),
+        model_margin=margin(shares.std(axis=1, ddof=1), PARTICIPANTS),
+    )
+    competition = (table["set"] == "competition").to_numpy()
+    score = deviation(table["people"].to_numpy()[competition], shares[competition], study.seed)
+    fit = pd.DataFrame(
+        {
+            "set": name,
+            "problems": len(rows),
+            "mean squared deviation": ((rows.model - rows.people) ** 2).mean(),
+        }
+        | {"correlation": rows.model.corr(rows.people)}
+        for name, rows in table.groupby("set", sort=False)
+    )
+    return Findings(
+        "Predicting risky choice: IBL on the Technion tournament",
+        f"In each of 120 problems, 20 people chose {TRIALS} times between a safe and a risky option, and saw "
+        f"only what they obtained (Erev et al. 2010). Here {PARTICIPANTS} simulated participants play each "
+        "one, with decay 5, noise 1.5 and default utility 30. Nothing is fitted in this run.",
+        [BEATS_BASELINE.given(*score), BEATS_WINNER.given(*score)],
+        [
+            Section("Model against people", [scatter(table), fit]),
+            Section("Every problem", [table.drop(columns="model_margin")]),
+        ],
+        {"problems": table},
+    )
+
+
+def experiment(problems: pd.DataFrame) -> dict[str, Any]:
+    options = [
+        {
+            "safe": {"outcomes": [safe]},
+            "risky": {"outcomes": [high, low], "probabilities": [p, round(1 - p, 10)]},
+        }
+        for high, p, low, safe in problems[["high", "p_high", "low", "safe"]].to_numpy().tolist()
+    ]
+    return {
+        "participants": PARTICIPANTS,
+        "task": {"kind": "bandit", "trials": TRIALS},
+        "agent": AGENT,
+        "sweep": {"task.options": options},
+        "save_trials": False,
+    }
+
+
+def deviation(people: Floats, shares: Floats, seed: int) -> tuple[float, float, float]:
+    """The mean squared deviation, and its 95% interval over resampled simulated participants."""
+    resamples = np.random.default_rng(seed).integers(shares.shape[1], size=(1000, shares.shape[1]))
+    scores = [np.mean((shares[:, chosen].mean(axis=1) - people) ** 2) for chosen in resamples]
+    low, high = np.quantile(scores, [0.025, 0.975])
+    return float(np.mean((shares.mean(axis=1) - people) ** 2)), float(low), float(high)
+
+
+def scatter(table: pd.DataFrame) -> Plot:
+    figure, grid = panels(2, height=4.6, sharey=True)
+    for axes, colour, (name, rows) in zip(grid, COLOURS, table.groupby("set", sort=False), strict=False):
+        axes.plot([0, 1], [0, 1], color=COLOURS[-1], linewidth=1)
+        axes.errorbar(
+            rows.people, rows.model, rows.model_margin, fmt="o", markersize=5, color=colour, alpha=0.85
+        )
+        axes.set(
+            title=f"{name} set", xlabel="people's share of risky choices", xlim=(0, 1), ylim=(0, 1), aspect=1
+        )
+    grid[0].set_ylabel("IBL's share of risky choices")
+    return Plot(
+        figure,
+        "A point for each problem, with the model's 95% interval. On the line, model and people agree.",
+    )

@@ -1,0 +1,20 @@
+"""What agents are taught before they play."""
+
+from collections.abc import Callable, Iterator
+
+from cogserve.running.session import Session
+from cogserve_api.arrays import AnyArray
+
+LESSONS: tuple[Callable[[Session], None], ...] = ()
+"""Each teaches the session's agents, if their spec asks for it."""
+
+
+def prime(session: Session) -> Iterator[dict[str, AnyArray]]:
+    """Teach the agents and let them train. Yields the rows of their learning curves."""
+    for lesson in LESSONS:
+        lesson(session)
+    done = False
+    while not done:
+        done, curves = session.agents.train()
+        if curves:
+            yield curves

@@ -1,0 +1,82 @@
+"""One participant on its own. Runs repeat bit for bit, so playing it again rebuilds its agent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cogserve.cohorts import Agents
+from cogserve.connections import Services
+from cogserve.results import Results
+from cogserve.running.inputs import file_hashes
+from cogserve.running.plan import Job, whole_jobs
+from cogserve.running.priming import prime
+from cogserve.running.schedule import Schedule
+from cogserve.running.session import open_session
+from cogserve_api.options import digest
+from cogserve_specs.base import InputError
+from cogserve_specs.experiment import Experiment
+from cogserve_specs.files import load
+
+
+@contextmanager
+def primed(
+    experiment: Experiment, name: str | None, seed: int | None, address: str | None
+) -> Iterator[Agents]:
+    """The experiment's agent as it is before its first trial. The seed, or else the name, keys it."""
+    if len(experiment.conditions) > 1:
+        raise InputError("a live agent needs a spec with one agent and no sweep")
+    if seed is not None:
+        experiment = experiment.model_copy(update={"seed": seed})
+    job = whole_jobs(experiment.model_copy(update={"participants": 1}))[0].part(slice(1))
+    if seed is None and name:
+        job = replace(job, keys=job.keys ^ np.uint64(digest(name.encode())))
+    # A cohort id that the arguments fix makes the request to open a named agent the same each time.
+    origin = (
+        name
+        and f"{digest(f'{name} {job.keys} {job.task.to_wire()} {job.agent.model_dump_json()}'.encode()):x}"
+    )
+    with open_session(job, _services(job, address), origin) as session:
+        list(prime(session))
+        yield session.agents
+
+
+@contextmanager
+def replayed(
+    folder: Path, condition: int, participant: int, choices: int | None, address: str | None
+) -> Iterator[Agents]:
+    results = Results(folder)
+    experiment = load(results.manifest["given"], Experiment)
+    if file_hashes(experiment) != results.manifest["files"]:
+        raise InputError(f"the input files of the run in {folder} have changed since")
+    job = _participant(experiment, condition, participant)
+    with open_session(job, _services(job, address)) as session:
+        schedule = Schedule(session, None)
+        made = sum(1 for _ in islice(schedule.steps(), choices))
+        if choices is not None and not 0 < choices == made:
+            raise InputError(
+                "choices: must be at least 1, and no more than the participant made while learning"
+            )
+        wanted = [("condition", "=", condition), ("participant", "=", participant)]
+        stored = pd.read_parquet(folder / "participants.parquet", filters=wanted)["return"].tolist()
+        if schedule.returns != stored[: len(schedule.returns)]:
+            raise InputError(f"this machine or install does not repeat the run in {folder} exactly")
+        yield session.agents
+
+
+def _participant(experiment: Experiment, condition: int, participant: int) -> Job:
+    for job in whole_jobs(experiment):
+        if len(member := np.flatnonzero((job.condition == condition) & (job.participant == participant))):
+            return job.part(member)
+    sizes = f"{len(experiment.conditions)} conditions of {experiment.participants} participants"
+    raise InputError(
+        f"there is no participant {participant} in condition {condition}: the run had {sizes}, from 1"
+    )
+
+
+def _services(job: Job, address: str | None) -> Services:
+    return Services({job.agent.service: address} if address else {})

@@ -1,0 +1,182 @@
+"""Taking one cohort through its phases: blocks of episodes, tests between them, and stop rules."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cogserve.running.loop import Endings, Loop
+from cogserve.running.priming import prime
+from cogserve.running.recorder import Recorder
+from cogserve.running.session import Session
+from cogserve.running.testing import tests
+from cogserve_api.arrays import AnyArray, Floats, Ints
+from cogserve_api.sealed import blob, parse, take_blob
+from cogserve_api.v1.play_pb2 import Situation
+from cogserve_specs.phases import Phase
+
+DEFAULT_TEST_EPISODES = 10
+
+
+class Means:
+    """Each member's mean scores over episodes, leaving out NaN."""
+
+    def __init__(self, members: int, columns: int) -> None:
+        self.totals = np.zeros((members, 2, columns))  # the sums, and the counts
+
+    def add(self, members: Ints, scores: Floats) -> None:
+        known = scores == scores
+        np.add.at(self.totals, members, np.stack([np.where(known, scores, 0), known], axis=1))
+
+    def of(self, members: Ints) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return np.asarray(self.totals[members, 0] / self.totals[members, 1])
+
+
+class Schedule:
+    def __init__(self, session: Session, recorder: Recorder | None) -> None:
+        """Without a recorder it only plays."""
+        self.session, self.recorder, self.task = session, recorder, session.environment.task
+        self.score_names = ["steps", "return", *self.task.measures]
+        self.everyone = np.arange(session.job.size)
+        self.loop = Loop(session.environment, session.agents.step)
+        self.primed, self.phase_number = False, 0
+        self.dealt = 0  # episodes of this phase, counting the block in play
+        self.stopped = np.zeros(session.job.size, np.bool_)
+        self.returns: list[float] = []  # the first member's mean in each finished phase, to check a replay by
+        self.phase_means, self.block_means = self._new_means(), self._new_means()
+
+    def steps(self) -> Iterator[None]:
+        """Play on, pausing wherever `position` is enough to carry on from."""
+        if not self.primed:
+            for curves in prime(self.session):
+                if self.recorder:
+                    self.recorder.add(
+                        "training", curves.pop("member"), {"iteration": curves.pop("iteration"), **curves}
+                    )
+            self.primed = True
+            if self.recorder:
+                self.recorder.spill()
+        for phase in self.session.job.phases[self.phase_number :]:
+            if self.recorder:
+                self.recorder.phase = phase.name
+            if phase.learn:
+                yield from self._learn(phase)
+            else:
+                self._test(phase)
+            self._finish(phase)
+
+    def share_done(self) -> float:
+        phases, loop = self.session.job.phases, self.loop
+        episodes = np.mean(loop.episode - 1 + loop.step / max(self.task.max_steps, 1))
+        within = episodes / phases[min(self.phase_number, len(phases) - 1)].length(self.task.cases)
+        return float((self.phase_number + within) / len(phases))
+
+    def position(self) -> dict[str, AnyArray]:
+        counters = np.array([self.phase_number, self.dealt])
+        pending = {"situation": blob(self.loop.situation), "choices": blob(self.loop.choices)}
+        return {"counters": counters, **pending, **self._arrays()}
+
+    def resume(self, position: dict[str, AnyArray]) -> None:
+        self.primed, (self.phase_number, self.dealt) = True, position["counters"].tolist()
+        self.loop.situation = parse(Situation, take_blob(position, "situation"))
+        self.loop.choices = take_blob(position, "choices")
+        self.session.environment.fetch_option_sets(self.loop.situation.option_sets)
+        for name, values in self._arrays().items():
+            values[...] = position[name]
+
+    def _learn(self, phase: Phase) -> Iterator[None]:
+        length, epoch = phase.length(self.task.cases), max(self.task.cases, 1)
+        block = epoch * phase.evaluate.every if phase.evaluate else epoch if phase.stop else length
+        while self.loop.playing or (self.dealt < length and not self.stopped.all()):
+            active = np.flatnonzero(~self.stopped)
+            if not self.loop.playing:
+                episodes = min(block, length - self.dealt)
+                self.loop.start(active, episodes)
+                self.dealt += episodes
+                self.block_means.totals[:] = 0
+            while self.loop.playing:
+                yield
+                if endings := self._advance(self.loop, self.everyone):
+                    self.phase_means.add(endings.lanes, endings.scores)
+                    if phase.stop and not phase.evaluate:
+                        self.block_means.add(endings.lanes, endings.scores)
+            if phase.evaluate or phase.stop:
+                self._review(phase, active, epochs=self.dealt // epoch)
+
+    def _review(self, phase: Phase, members: Ints, epochs: int) -> None:
+        means = self.block_means
+        if phase.evaluate:
+            episodes = phase.evaluate.episodes or self.task.cases or DEFAULT_TEST_EPISODES
+            for loop, member in tests(self.session, members, episodes, f"{phase.name} {self.dealt}"):
+                scores = np.empty((len(member), len(self.score_names)))
+                while loop.playing:
+                    if endings := loop.advance()[1]:
+                        scores[endings.lanes] = endings.scores
+                means.add(member, scores)  # in order of episode, however the lanes were batched
+        measures = self._named(means.of(members), self.session.agents.measure(members))
+        if phase.evaluate and self.recorder:
+            when = {"epoch": np.full(len(members), epochs), "episode": np.full(len(members), self.dealt)}
+            self.recorder.add("evaluations", members, when | measures)
+        for rule in phase.stop:
+            values = measures[rule.measure]
+            self.stopped[members] |= (
+                values <= rule.at_most if rule.at_least is None else values >= rule.at_least
+            )
+
+    def _test(self, phase: Phase) -> None:
+        length, agent_measures = phase.length(self.task.cases), self.session.agents.measure(self.everyone)
+        recorded = self.session.job.save_trials and self.recorder is not None
+        for loop, member in tests(self.session, self.everyone, length, phase.name, recorded):
+            scores = np.empty((len(member), len(self.score_names)))
+            while loop.playing:
+                if endings := self._advance(loop, member, agent_measures):
+                    scores[endings.lanes] = endings.scores
+            self.phase_means.add(member, scores)
+            if self.recorder:
+                self.recorder.spill(member)
+        self.loop.episode[:] = length + 1
+
+    def _advance(self, loop: Loop, member: Ints, agent_measures: Floats | None = None) -> Endings | None:
+        turn, endings = loop.advance()
+        if self.recorder and self.session.job.save_trials:
+            self.recorder.add_turn(turn)
+        if self.recorder and endings:
+            own = endings.agent_measures if agent_measures is None else agent_measures[member[endings.lanes]]
+            self.recorder.add_endings(endings._replace(agent_measures=own))
+        return endings
+
+    def _finish(self, phase: Phase) -> None:
+        if self.recorder:
+            job = self.session.job
+            columns: dict[str, AnyArray] = {f"agent.{name}": job.parameters[name] for name in job.reported}
+            columns["episodes"] = self.loop.episode - 1
+            if phase.stop:
+                columns["stopped"] = self.stopped.astype(np.float64)
+            measures = self._named(
+                self.phase_means.of(self.everyone), self.session.agents.measure(self.everyone)
+            )
+            self.recorder.add("participants", self.everyone, columns | measures)
+            self.recorder.spill()
+        self.returns.append(float(self.phase_means.of(self.everyone[:1])[0, 1]))
+        self.phase_number, self.dealt = self.phase_number + 1, 0
+        self.loop.episode[:], self.stopped[:], self.phase_means.totals[:] = 1, False, 0
+
+    def _named(self, scores: Floats, agent_measures: Floats) -> dict[str, AnyArray]:
+        names = [*self.score_names, *self.session.agents.measures]
+        return dict(zip(names, [*scores.T, *agent_measures.T], strict=True))
+
+    def _new_means(self) -> Means:
+        return Means(self.session.job.size, len(self.score_names))
+
+    def _arrays(self) -> dict[str, AnyArray]:
+        loop, means = (
+            self.loop,
+            {"phase_means": self.phase_means.totals, "block_means": self.block_means.totals},
+        )
+        return {
+            "episode": loop.episode,
+            "step": loop.step,
+            "return": loop.total_reward,
+            "stopped": self.stopped,
+            **means,
+        }

@@ -1,0 +1,138 @@
+"""Running jobs in this process, in several, or on a Dask cluster, with progress on a terminal."""
+
+import multiprocessing
+import multiprocessing.connection
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from cogserve_api.errors import Unavailable
+from cogserve_specs.base import InputError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MOST_WORKERS = 256
+
+# The shares done of all jobs, and the number of the job that this thread is on.
+_running: ContextVar[tuple[MutableSequence[float], int] | None] = ContextVar("running", default=None)
+
+
+def report_progress(share_done: float) -> None:
+    """For a long job to call now and then."""
+    if running := _running.get():
+        running[0][running[1]] = share_done
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int = 1
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.count <= MOST_WORKERS:
+            raise InputError(f"workers: must be from 1 to {MOST_WORKERS}, not {self.count}")
+        if self.scheduler and not find_spec("distributed"):
+            raise InputError(
+                "a scheduler needs the 'cluster' extra; in a clone, run: pip install '.[cluster]'"
+            )
+
+    def map(self, function: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> Iterator[Result]:
+        """The results in the jobs' order. The function must be importable, and the jobs picklable."""
+        pooled = self.count > 1 and len(jobs) > 1 and not self.scheduler
+        shares: Any = (
+            multiprocessing.get_context("spawn").RawArray("d", len(jobs)) if pooled else [0.0] * len(jobs)
+        )
+        if self.scheduler:
+            results = _on_cluster(function, jobs, self.scheduler)
+        elif pooled:
+            results = _in_processes(function, jobs, min(self.count, len(jobs)), shares)
+        else:
+            results = (_do(function, job, number, shares) for number, job in enumerate(jobs))
+        with _progress_bar(title, shares):
+            for number, result in enumerate(results):
+                shares[number] = 1.0
+                yield result
+
+
+def _do(function: Callable[[Job], Result], job: Job, number: int, shares: Any = None) -> Result:
+    inherited = _running.get()
+    token = _running.set((inherited[0] if shares is None and inherited else shares, number))
+    try:
+        return function(job)
+    finally:
+        _running.reset(token)
+
+
+def _in_processes(
+    function: Callable[[Job], Result], jobs: Sequence[Job], count: int, shares: Any
+) -> Iterator[Result]:
+    context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
+    lifeline, held_end = context.Pipe(duplex=False)
+    with lifeline, held_end, ProcessPoolExecutor(count, context, _start_worker, (shares, lifeline)) as pool:
+        try:
+            yield from pool.map(_do, [function] * len(jobs), jobs, range(len(jobs)))
+        except BrokenProcessPool:
+            raise Unavailable(
+                "a worker died: it ran out of memory, "
+                "or a script that uses workers lacks `if __name__ == '__main__':`"
+            ) from None
+        except BaseException:
+            held_end.close()
+            raise
+
+
+def _start_worker(shares: Any, lifeline: multiprocessing.connection.Connection) -> None:
+    """A worker ends when its parent lets go of the lifeline, even by being killed."""
+
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+    _running.set((shares, 0))
+
+
+def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str) -> Iterator[Result]:
+    distributed: Any = __import__("distributed")
+    try:
+        client = distributed.Client(scheduler, timeout=5, set_as_default=False)
+    except (OSError, ValueError):
+        raise Unavailable(f"cannot reach the Dask scheduler at {scheduler}") from None
+    with client:
+        futures = [
+            client.submit(function, job, pure=False, priority=-place) for place, job in enumerate(jobs)
+        ]
+        futures.reverse()
+        while futures:
+            yield futures.pop().result()  # popped, so that the cluster frees each result once it is here
+
+
+@contextmanager
+def _progress_bar(title: str, shares: Sequence[float]) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    class Polled(Progress):
+        def get_renderables(self) -> Any:
+            for task in self.task_ids:
+                self.update(task, completed=sum(shares))
+            return super().get_renderables()
+
+    columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
+    with Polled(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        bar.add_task(title.replace("[", "\\["), total=len(shares))
+        yield
