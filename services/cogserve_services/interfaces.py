@@ -8,7 +8,7 @@ What happens to a member must not depend on who else is in the cohort or in the 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -124,7 +124,7 @@ class Learner(Stateful, Generic[AgentSpecT]):
     """The serving code remembers pending decisions, so a learner is handed whole transitions."""
 
     measures: tuple[str, ...] = ()
-    fixed_actions: ClassVar[bool] = False
+    fixed_actions = False
     """If true, options that are not among the task's `actions` are refused before they get here."""
 
     @abstractmethod

@@ -78,7 +78,11 @@ class ServedSpec(Spec):
     @classmethod
     def _apply_preset(cls, given: Any) -> Any:
         if isinstance(given, dict) and isinstance(given.get("preset"), str):
-            return {**cls.presets.get(given["preset"], {}), **given}
+            preset = cls.presets.get(given["preset"], {})
+            groups = [
+                name for name in given if isinstance(given[name], dict) and isinstance(preset.get(name), dict)
+            ]
+            return {**preset, **given, **{name: preset[name] | given[name] for name in groups}}
         return given
 
     def to_wire(self) -> str:

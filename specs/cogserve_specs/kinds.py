@@ -51,6 +51,7 @@ TASKS = Kinds(
     "cogserve.tasks",
     {
         "bandit": "cogserve_specs.tasks.bandit:BanditSpec",
+        "cartpole": "cogserve_specs.tasks.cartpole:CartPoleSpec",
         "iowa": "cogserve_specs.tasks.iowa:IowaSpec",
     },
 )
@@ -59,8 +60,10 @@ AGENTS = Kinds(
     AgentSpec,
     "cogserve.agents",
     {
+        "dqn": "cogserve_specs.agents.dqn:DqnSpec",
         "ibl": "cogserve_specs.agents.ibl:IblSpec",
         "random": "cogserve_specs.agents.random:RandomSpec",
+        "simulated_player": "cogserve_specs.agents.player:SimulatedPlayerSpec",
     },
 )
 

@@ -56,10 +56,17 @@ def check(spec: Spec) -> None:
     from cogserve_specs.files import load
 
     experiment = load(spec, Experiment)
-    if any(getattr(each.task, name) for each in experiment.conditions for name in each.task.client_side):
+    if any(
+        getattr(each.agent, "demonstrations", None)
+        or any(getattr(each.task, name) for name in each.task.client_side)
+        for each in experiment.conditions
+    ):
+        from cogserve.connections import Services
+        from cogserve.demonstrations.teaching import check_demonstrations
         from cogserve.running.plan import whole_jobs
 
-        whole_jobs(experiment)  # reads the task's files
+        for job in whole_jobs(experiment):  # reads the task's files
+            check_demonstrations(job, Services({}))
     count, agents = len(experiment.conditions), ", ".join(experiment.players)
     size = f"{count} condition{'s' * (count > 1)} of {experiment.participants:,} participants"
     print(f"{spec} is valid: {agents} on {experiment.task.kind}, {size}.")

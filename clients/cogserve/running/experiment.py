@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from cogserve import folders
 from cogserve.connections import Services
+from cogserve.demonstrations.teaching import check_demonstrations
 from cogserve.results import Results
 from cogserve.running import assembly
 from cogserve.running.assignment import FINISHED, Assignment, play, play_elsewhere
@@ -99,6 +100,7 @@ def run(
 
 def _rehearse(job: Job, services: Services) -> TaskInfo:
     """Open one member, so that whatever is wrong shows before a folder is made."""
+    check_demonstrations(job, services)
     with open_session(job.part(slice(1)), services) as session:
         task = session.environment.task
         measures = ["steps", "return", *task.measures, *session.agents.measures]

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
+from cogserve.demonstrations.teaching import show_demonstrations
 from cogserve.running.session import Session
 from cogserve_api.arrays import AnyArray
 
-LESSONS: tuple[Callable[[Session], None], ...] = ()
+LESSONS: tuple[Callable[[Session], None], ...] = (show_demonstrations,)
 """Each teaches the session's agents, if their spec asks for it."""
 
 

@@ -4,21 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_services.ibl import deciding, memory
 from cogserve_services.ibl.encoding import Encoding
-from cogserve_services.ibl.equations import Parameters, tabulate_powers
+from cogserve_services.ibl.equations import read_parameters, tabulate_powers
 from cogserve_services.ibl.explanation import Blend, explain
 from cogserve_services.ibl.memory import LATEST_TIME, Memory, Occurrences
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
-from cogserve_services.streams import open_streams
 from cogserve_specs.agents.ibl import IblSpec
-
-_COLDEST = 1e-290
-"""Stands in for a temperature of 0, at which only the most active instance is retrieved."""
 
 _NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
 
@@ -30,37 +27,20 @@ def later(time: int, steps: int) -> int:
 
 class IblAgent(Learner[IblSpec]):
     def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
-        self.spec, self.options, self.encoding = spec, cohort.options, Encoding(spec, cohort.task)
-        given = cohort.parameters
-        optimism = cohort.task.reward_high if cohort.task.HasField("reward_high") else math.nan
-        temperature = np.where(
-            np.isnan(given["temperature"]), given["noise"] * math.sqrt(2), given["temperature"]
+        task, rules = cohort.task, spec.similarity
+        self.spec, self.options = spec, cohort.options
+        self.encoding = Encoding(task, rules if spec.mismatch_penalty is not None else ())
+        self.similarities = self.encoding.read_similarities(rules)
+        optimism = task.reward_high if task.HasField("reward_high") else math.nan
+        self.parameters, self.clocks = (
+            read_parameters(spec, cohort.parameters, optimism),
+            deciding.new_clocks(cohort.keys),
         )
-        self.decays, decay_row = np.unique(given["decay"], return_inverse=True)
-        self.parameters = Parameters(
-            decay=given["decay"],
-            noise=given["noise"],
-            temperature=np.maximum(temperature, _COLDEST),
-            default_utility=np.nan_to_num(given["default_utility"], nan=optimism),
-            mismatch_penalty=given["mismatch_penalty"],
-            decay_row=decay_row,
-            powers=np.zeros((len(self.decays), 0)),
-            approximate=spec.base_level == "approximate",
-        )
-        streams = open_streams(cohort.keys, "noise")
-        now, learned_at, choices = np.zeros((3, cohort.size), np.int64)
-        now += cohort.start_time
-        self.clocks = deciding.Clocks(now, learned_at, choices, streams, np.zeros_like(streams))
+        self.decays = np.unique(self.parameters.decay)
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
         if spec.instances:
-            actions = (
-                set(cohort.task.actions) if cohort.task.max_steps else None
-            )  # a live agent may meet more
-            known = not actions or all(prior.option in actions for prior in spec.instances)
-            require(known, f"instances.option: the options are {', '.join(cohort.task.actions[:20])}")
-            described = [(prior.option or "", prior.attributes) for prior in spec.instances]
             outcomes = [prior.outcome for prior in spec.instances]
-            priors = self._occurrences(described, outcomes, [0] * len(outcomes), "instances")
+            priors = _given(*self.encoding.encode_priors(spec.instances), outcomes)
             self.memory = memory.rewritten(self.memory, np.arange(cohort.size), priors)
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
@@ -77,6 +57,12 @@ class IblAgent(Learner[IblSpec]):
         forgone = _NOTHING_FORGONE if forgone is None else forgone
         deciding.learn(self.memory, options, self.clocks, members, *before, option, reward, forgone)
 
+    def watch(self, members: Ints, demonstration: Transitions) -> None:
+        """Demonstrated choices are remembered as priors are, at time 0."""
+        shown = _given(*self.encoding.chosen(self.options, demonstration), self._utilities(demonstration))
+        for member in members:
+            self._rewrite(member, memory.read(self.memory, member).plus(shown))
+
     def explain(self, member: int, situation: Situation) -> list[Blend]:
         """How each option of the member's latest choice got its value."""
         if not self.clocks.stream_at_choice[member]:
@@ -84,7 +70,7 @@ class IblAgent(Learner[IblSpec]):
         model = (
             self.memory,
             self.parameters,
-            self.encoding.similarities,
+            self.similarities,
             self.encoding.options(self.options),
         )
         return explain(*model, self.clocks, member, situation, self.spec.store_default)
@@ -113,7 +99,7 @@ class IblAgent(Learner[IblSpec]):
     ) -> None:
         when = [int(self.clocks.now[member]) if time is None else time for time in times]
         require(max(when) < LATEST_TIME // 2, f"occurrences.time: must be below {LATEST_TIME // 2}")
-        added = self._occurrences(described, outcomes, when, "occurrences")
+        added = _given(*self.encoding.encode_named(described, "occurrences"), outcomes, when)
         self._rewrite(member, memory.read(self.memory, member).plus(added))
         self.clocks.learned_at[member] = max(self.clocks.learned_at[member], *when)
 
@@ -145,7 +131,7 @@ class IblAgent(Learner[IblSpec]):
         model = (
             self.memory,
             self.parameters,
-            self.encoding.similarities,
+            self.similarities,
             self.encoding.options(self.options),
         )
         values: Floats = np.empty(self.options.largest)
@@ -166,17 +152,15 @@ class IblAgent(Learner[IblSpec]):
         if instances + more > self.memory.key.shape[1] or occurrences + more > self.memory.time.shape[1]:
             self.memory = memory.with_room(self.memory, instances + more, occurrences + more)
 
-    def _occurrences(
-        self,
-        described: Sequence[tuple[str, Mapping[str, float | str]]],
-        outcomes: Sequence[float],
-        times: Sequence[int],
-        field: str,
-    ) -> Occurrences:
-        keys, features = self.encoding.encode_named(described, field)
-        given = np.zeros(len(keys), np.int32)
-        return Occurrences(keys, features, np.array(outcomes, np.float64), np.array(times, np.int32), given)
+    def _utilities(self, demonstration: Transitions) -> Floats:
+        return demonstration.reward
 
     def _rewrite(self, member: int, table: Occurrences) -> None:
         self.memory = memory.rewritten(self.memory, member, table)
         self.clocks.stream_at_choice[member] = 0
+
+
+def _given(keys: Keys, features: Floats, outcomes: ArrayLike, times: ArrayLike = 0) -> Occurrences:
+    """Occurrences that came of none of the member's own choices."""
+    time = np.full(len(keys), times, np.int32)
+    return Occurrences(keys, features, np.array(outcomes, np.float64), time, np.zeros_like(time))

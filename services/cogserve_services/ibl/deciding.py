@@ -10,7 +10,7 @@ from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.ibl.encoding import Options, encode
 from cogserve_services.ibl.equations import Parameters, Similarities, blend
 from cogserve_services.ibl.memory import Memory, matching, remember
-from cogserve_services.streams import best
+from cogserve_services.streams import best, open_streams
 
 
 class Clocks(NamedTuple):
@@ -21,6 +21,11 @@ class Clocks(NamedTuple):
     choices: Ints
     streams: Keys
     stream_at_choice: Keys  # to draw the latest choice's noise again; 0 once memory has been edited
+
+
+def new_clocks(keys: Keys) -> Clocks:
+    now, learned_at, choices = np.zeros((3, len(keys)), np.int64)
+    return Clocks(now, learned_at, choices, open_streams(keys, "noise"), np.zeros_like(keys))
 
 
 @lean_kernel

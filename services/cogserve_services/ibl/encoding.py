@@ -1,6 +1,6 @@
 """How an observation and an option become the key and the features that memory holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from cogserve_api.options import OptionTable, as_number, digest
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.ibl.equations import LINEAR, QUADRATIC, SIMILARITY_KINDS, Similarities
+from cogserve_services.interfaces import Transitions
 from cogserve_services.streams import scramble
-from cogserve_specs.agents.ibl import IblSpec
+from cogserve_specs.agents.ibl import Instance, Similarity
 
 
 class Options(NamedTuple):
@@ -27,20 +28,21 @@ class Options(NamedTuple):
 
 
 class Encoding:
-    def __init__(self, spec: IblSpec, task: TaskInfo) -> None:
-        features = [*task.observation, *task.attributes]
-        self.names, self.observed = [feature.name for feature in features], len(task.observation)
-        for name in spec.similarity:
+    def __init__(self, task: TaskInfo, partial: Collection[str]) -> None:
+        """The features named in `partial` may match partially, and the others must match exactly."""
+        self.task, self.features = task, [*task.observation, *task.attributes]
+        self.names, self.observed = [feature.name for feature in self.features], len(task.observation)
+        self.partial_names = [name for name in self.names if name in partial]
+        column_of = {name: column for column, name in enumerate(self.partial_names)}
+        self.partial = np.array([column_of.get(name, -1) for name in self.names], np.int64)
+
+    def read_similarities(self, rules: Mapping[str, Similarity]) -> Similarities:
+        for name in rules:
             require(
                 name in self.names, f"similarity.{name}: the attributes are {', '.join(self.names) or 'none'}"
             )
-        rules = spec.similarity if spec.mismatch_penalty is not None else {}
-        self.partial_names = [name for name in self.names if name in rules]
-        self.partial = np.array(
-            [self.partial_names.index(n) if n in rules else -1 for n in self.names], np.int64
-        )
         columns = []
-        for feature in (feature for feature in features if feature.name in rules):
+        for feature in (feature for feature in self.features if feature.name in self.partial_names):
             rule, field = rules[feature.name], f"similarity.{feature.name}"
             kind = SIMILARITY_KINDS.index(rule.kind)
             low, high = (
@@ -54,12 +56,23 @@ class Encoding:
             require(low < high or kind not in (LINEAR, QUADRATIC), f"{field}: give its 'min' and 'max'")
             columns.append((kind, rule.weight, low, high))
         kinds, *numbers = np.array(columns, np.float64).reshape(-1, 4).T.copy()
-        self.similarities = Similarities(kinds.astype(np.int64), *numbers)
+        return Similarities(kinds.astype(np.int64), *numbers)
 
     def options(self, table: OptionTable) -> Options:
         return Options(
             table.first, table.count, table.action, table.label_key, table.attributes, self.partial
         )
+
+    def chosen(self, table: OptionTable, transitions: Transitions) -> tuple[Keys, Floats]:
+        """The key and features of each chosen option."""
+        observation, width = transitions.before.observation, len(self.partial_names)
+        return encode_all(self.options(table), observation, transitions.option, width)
+
+    def encode_priors(self, priors: Sequence[Instance]) -> tuple[Keys, Floats]:
+        actions = set(self.task.actions if self.task.max_steps else ())  # a live agent may meet more
+        known = not actions or all(prior.option in actions for prior in priors)
+        require(known, f"instances.option: the options are {', '.join(self.task.actions[:20])}")
+        return self.encode_named([(prior.option or "", prior.attributes) for prior in priors], "instances")
 
     def encode_named(
         self, described: Sequence[tuple[str, Mapping[str, float | str]]], field: str

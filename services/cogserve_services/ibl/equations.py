@@ -6,6 +6,7 @@ blending     V   = sum P_i x_i
 """
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -14,13 +15,16 @@ from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import lean_kernel
 from cogserve_services.ibl.memory import Memory
 from cogserve_services.streams import uniform
-from cogserve_specs.agents.ibl import SimilarityKind
+from cogserve_specs.agents.ibl import IblSpec, SimilarityKind
 
 SIMILARITY_KINDS = get_args(SimilarityKind)
 LINEAR, QUADRATIC, RATIO, RATIO_SQUARED, EQUALITY = range(len(SIMILARITY_KINDS))
 
 BASE, MISMATCH, ACTIVATION, WEIGHT = range(4)
 """The rows of the workspace in which `blend` leaves its working, a column for each instance."""
+
+_COLDEST = 1e-290
+"""Stands in for a temperature of 0, at which only the most active instance is retrieved."""
 
 
 class Parameters(NamedTuple):
@@ -34,6 +38,23 @@ class Parameters(NamedTuple):
     decay_row: Ints  # the member's row of `powers`
     powers: Floats  # age ** -decay for the ages that are common, since `pow` would be most of the work
     approximate: bool
+
+
+def read_parameters(spec: IblSpec, given: Mapping[str, Floats], usual_default: float) -> Parameters:
+    temperature = np.where(
+        np.isnan(given["temperature"]), given["noise"] * math.sqrt(2), given["temperature"]
+    )
+    decays, decay_row = np.unique(given["decay"], return_inverse=True)
+    return Parameters(
+        decay=given["decay"],
+        noise=given["noise"],
+        temperature=np.maximum(temperature, _COLDEST),
+        default_utility=np.nan_to_num(given["default_utility"], nan=usual_default),
+        mismatch_penalty=given["mismatch_penalty"],
+        decay_row=decay_row,
+        powers=np.zeros((len(decays), 0)),
+        approximate=spec.base_level == "approximate",
+    )
 
 
 class Similarities(NamedTuple):

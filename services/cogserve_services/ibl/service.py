@@ -7,6 +7,7 @@ from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.v1 import ibl_pb2 as pb
 from cogserve_api.v1.ibl_pb2_grpc import add_IblServiceServicer_to_server
 from cogserve_services.ibl.agent import IblAgent, later
+from cogserve_services.ibl.matching_agent import MatchingIbl
 from cogserve_services.serving.agent_cohort import HostedLearner
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.live_agent import LiveAgent, infer_task
@@ -18,7 +19,7 @@ class IblService:
 
     def Explain(self, request: pb.ExplainRequest, _: object) -> pb.ExplainResponse:
         with self.cohorts.reading(request.cohort, HostedLearner) as hosted:
-            agent = _agent(hosted, request.member)
+            agent = _any_agent(hosted, request.member)
             situation = hosted.latest(request.member)
             labels = agent.options.labels[agent.options.rows(situation.option_set[0])]
             words = (
@@ -68,13 +69,20 @@ def _forget(hosted: HostedLearner, request: pb.ForgetRequest) -> pb.ForgetRespon
     return pb.ForgetResponse()
 
 
-def _agent(hosted: HostedLearner, member: int) -> IblAgent:
+def _any_agent(hosted: HostedLearner, member: int) -> IblAgent | MatchingIbl:
     require(member < hosted.size, f"member: must be below {hosted.size}")
     if isinstance(hosted, LiveAgent) and not hosted.started:
         raise FailedPrecondition("the agent has not chosen yet")
-    if not isinstance(hosted.learner, IblAgent):
-        raise FailedPrecondition("cohort: this call is only for the standard IBL agent")
+    if not isinstance(hosted.learner, IblAgent | MatchingIbl):
+        raise FailedPrecondition("cohort: it is not an IBL agent")
     return hosted.learner
+
+
+def _agent(hosted: HostedLearner, member: int) -> IblAgent:
+    agent = _any_agent(hosted, member)
+    if not isinstance(agent, IblAgent):
+        raise FailedPrecondition("cohort: the memory of an agent that uses 'matching' cannot be edited")
+    return agent
 
 
 def _remember(hosted: HostedLearner, request: pb.RememberRequest) -> pb.RememberResponse:

@@ -1,8 +1,9 @@
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cogserve_specs.base import AgentSpec, Amount, Label, Spec
+from cogserve_specs.agents.priming import PrimedSpec
+from cogserve_specs.base import Amount, Label, Probability, Spec
 from cogserve_specs.complaints import Located
 
 SimilarityKind = Literal["linear", "quadratic", "ratio", "ratio_squared", "equality"]
@@ -39,10 +40,33 @@ class Instance(Spec):
     """What it paid."""
 
 
-class IblSpec(AgentSpec):
+class Matching(Spec):
+    """How whole situations are compared. What is left unset depends on whether the agent is primed."""
+
+    similarity: Literal["cosine", "distance"] | None = None
+    """Between scaled feature vectors: their cosine (if primed), or 1 less half their squared distance."""
+    weight: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    """Multiplies the mismatch penalty. By default 14 for `cosine` and 8 for `distance`."""
+    threshold: Amount | None = None
+    """Only instances at least this similar are retrieved. By default, those near the best match."""
+    scaling: Literal["standardised", "range", "none"] = "standardised"
+    """Features are scaled by the demonstrations' mean and deviation (by the range, if there are none), by
+    the range that the task declares, or not at all."""
+    retrieval: Literal["per_action", "pooled", "frequency"] | None = None
+    """Retrieval probabilities add up to 1 for each option (`per_action`, if not primed) or over all options
+    (`pooled`). `frequency` (if primed) is pooled and ignores utilities: a vote of the demonstrated choices."""
+    capacity: int = Field(default=10_000, ge=1, le=1_000_000)
+    """How many of its own latest choices the agent remembers."""
+    online: bool = True
+    """Whether it remembers its own choices at all. Under `frequency` it never does."""
+
+
+class IblSpec(PrimedSpec):
     """Instance-based learning: options are valued by blending the outcomes that memory retrieves."""
 
     kind: Literal["ibl"] = "ibl"
+    preset: Literal["paper"] | None = None
+    """`paper` is the literal variant of Gupta et al.: cosine similarity, a threshold and no base level."""
     decay: float = Field(default=0.5, ge=0, le=30)
     """How fast memories fade: d."""
     noise: float = Field(default=0.25, ge=0, le=1e6)
@@ -50,8 +74,9 @@ class IblSpec(AgentSpec):
     temperature: Annotated[float, Field(gt=0, le=1e6)] | None = None
     """How evenly instances are blended: tau. The default is noise x sqrt(2)."""
     default_utility: Amount | None = None
-    """The value of an option that no instance matches. By default the task's highest reward; where that is
-    not known, each such option is simply tried first."""
+    """The value of an option that no instance matches. By default the task's highest reward, or the middle
+    of its rewards where utilities are returns. Where that is not known, and under `matching`, each
+    such option is simply tried first."""
     store_default: bool = True
     """Whether using the default utility also stores it as an instance, at time 0."""
     instances: list[Instance] = Field(default=[], max_length=100_000)
@@ -62,10 +87,33 @@ class IblSpec(AgentSpec):
     """How much dissimilarity costs: mu. With `null`, every attribute must match exactly."""
     base_level: Literal["exact", "approximate"] = "exact"
     """`approximate` uses only an instance's count and age, and needs a decay below 1."""
+    matching: Matching | None = None
+    """Match whole situations, in place of `similarity`. The default on a task with continuous features."""
+    utility: Literal["reward", "return"] | None = None
+    """What a choice is remembered with: its own reward or, by default on a sequential task, the discounted
+    rewards from then until the episode ends."""
+    discount: Probability = 0.95
+    """The worth, in a return, of a reward one step later."""
 
     service = "ibl"
-    implementation = "cogserve_services.ibl.agent:IblAgent"
+    implementation = "cogserve_services.ibl.variants:create"
     per_member = ("decay", "noise", "temperature", "default_utility", "mismatch_penalty")
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": {
+            "decay": 0,
+            "default_utility": 0,
+            "utility": "reward",
+            "matching": {
+                "similarity": "cosine",
+                "weight": 1,
+                "threshold": 0.9,
+                "scaling": "none",
+                "retrieval": "per_action",
+                "online": False,
+            },
+            "priming": {"combine": "share", "mirror": False},
+        }
+    }
 
     @model_validator(mode="after")
     def _approximation_holds(self) -> Self:
@@ -73,8 +121,21 @@ class IblSpec(AgentSpec):
             raise Located("decay", why="the approximate base level needs a decay below 1")
         return self
 
+    @model_validator(mode="after")
+    def _matches_one_way(self) -> Self:
+        if self.matching and (self.similarity or self.mismatch_penalty is None):
+            raise Located(
+                "matching", why="it needs a 'mismatch_penalty', and takes the place of 'similarity'"
+            )
+        return self
+
+    def credit_discount(self, sequential: bool) -> float:
+        return self.discount if self.utility == "return" or (sequential and not self.utility) else 0
+
     def member_bytes(self) -> int:
         return 1024 + len(self.instances) * (32 + 8 * len(self.similarity))
 
     def cohort_size(self) -> int:
-        return max(1, min(super().cohort_size(), 200_000_000 // self.member_bytes()))
+        return max(
+            1, min(64 if self.demonstrations else super().cohort_size(), 200_000_000 // self.member_bytes())
+        )

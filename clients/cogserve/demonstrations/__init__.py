@@ -1,0 +1,1 @@
+"""Recorded play, from trial tables to the lessons that prime agents."""

@@ -1,0 +1,34 @@
+"""What is known of a task's recordings beyond its `TaskInfo`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from cogserve_specs.base import TaskSpec
+from cogserve_specs.tasks.cartpole import CartPoleSpec
+
+
+@dataclass(frozen=True)
+class Conventions:
+    idle: str | None = None
+    """A choice that recordings may hold although the task does not offer it."""
+    rewards: tuple[float, float] | None = None
+    """What an ordinary step and a terminal one pay, so that a file needs no `reward` column."""
+    opposites: Mapping[str, str] | None = None
+    """Where negating the observation mirrors the task, the labels that change places."""
+    angles: Mapping[str, float] = field(default_factory=dict)
+    """Features in radians, with a size that no real value passes, to catch files in degrees."""
+    endurance: bool = False
+    """True if the aim is known to be to keep going."""
+
+
+def conventions_of(task: TaskSpec) -> Conventions:
+    if isinstance(task, CartPoleSpec):
+        return Conventions(
+            idle="none",
+            rewards=(task.step_reward, task.fall_reward),
+            opposites={"left": "right", "right": "left"},
+            angles={"angle": 2 * math.pi},
+            endurance=task.step_reward > 0 or task.fall_reward < task.step_reward,
+        )
+    return Conventions()

@@ -1,0 +1,55 @@
+"""Recorded steps as whole transitions, so that any sample of them still makes sense."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from scipy.signal import lfilter
+
+from cogserve_api.arrays import TERMINATED, Bools, Endings, Floats, Ints
+
+IDLE = -1
+"""The choice of a player who did something that the task does not offer: on cart-pole, held no key."""
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A row for each step. Until it is sampled, each episode's steps lie together and in order."""
+
+    player: Ints
+    episode: Ints  # numbered through all players
+    before: Floats
+    before_set: Ints  # numbers in an `OptionTable`
+    choice: Ints  # a position in `before_set`, or IDLE
+    reward: Floats
+    ending: Endings
+    after: Floats  # a copy of `before`, where the recording does not say what came next
+    after_set: Ints
+    after_known: Bools
+
+    def __len__(self) -> int:
+        return len(self.choice)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def episode_ends(self) -> Ints:
+        """One past the last row of each episode."""
+        return np.append(np.flatnonzero(np.diff(self.episode)) + 1, len(self))
+
+    def as_returns(self, discount: float) -> Self:
+        """Each step as an episode of its own, which pays the discounted rewards that followed the step.
+
+        An episode that was cut short is taken to go on paying as it had, as in the agent's own play.
+        """
+        returns, ends = np.empty(len(self)), self.episode_ends()
+        for start, end in zip([0, *ends[:-1]], ends, strict=True):
+            rewards = self.reward[start:end]
+            goes_on = self.ending[end - 1] != TERMINATED and discount < 1
+            beyond = rewards.mean() / (1 - discount) if goes_on else 0
+            returns[start:end] = lfilter([1], [1, -discount], np.append(rewards, beyond)[::-1])[:0:-1]
+        return replace(self, reward=returns, ending=np.full(len(self), TERMINATED, np.uint8))

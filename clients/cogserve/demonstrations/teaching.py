@@ -1,0 +1,66 @@
+"""Showing a session's agents the demonstrations that their spec names."""
+
+
+import numpy as np
+
+from cogserve.cohorts import Environment
+from cogserve.connections import Services
+from cogserve.demonstrations.conventions import conventions_of
+from cogserve.demonstrations.reading import Reader
+from cogserve.demonstrations.selection import Selection
+from cogserve.demonstrations.steps import Steps
+from cogserve.running.plan import Job
+from cogserve.running.session import Session
+from cogserve_api.arrays import CHUNK_BYTES, pack
+from cogserve_api.options import OptionTable
+from cogserve_api.v1.agent_pb2 import Demonstration
+from cogserve_api.v1.play_pb2 import Situation
+from cogserve_specs.agents.priming import PrimedSpec
+
+
+def show_demonstrations(session: Session) -> None:
+    job, environment = session.job, session.environment
+    if not (selection := _read(job, environment)):
+        return
+    rows = max(1, CHUNK_BYTES // (32 + 16 * len(environment.task.observation)))
+    for members, steps in selection.lessons(job.participant, job.keys):
+        for first in range(0, len(steps), rows):
+            session.agents.teach(
+                members, demonstration=_message(steps[first : first + rows], environment.options)
+            )
+
+
+def check_demonstrations(job: Job, services: Services) -> int:
+    """Refuse the job's demonstrations now, if they could not prime it. Gives the number of players."""
+    if not getattr(job.agent, "demonstrations", None):
+        return 0
+    with Environment(services[job.task.service], job.task, job.keys[:1]) as environment:
+        selection = _read(job, environment)
+    assert selection
+    players = len(selection.recordings.players)
+    for _ in selection.lessons(job.participant[:players], job.keys[:players]):
+        pass
+    return players
+
+
+def _read(job: Job, environment: Environment) -> Selection | None:
+    agent, task = job.agent, environment.task
+    if not isinstance(agent, PrimedSpec) or not agent.demonstrations:
+        return None
+    reader = Reader(task, conventions_of(job.task), environment.options)
+    recordings = reader.read(agent.demonstrations)
+    return Selection(reader, recordings, agent.priming, agent.credit_discount(task.sequential))
+
+
+def _message(steps: Steps, options: OptionTable) -> Demonstration:
+    return Demonstration(
+        before=Situation(
+            observation=steps.before.tobytes(), option_sets=options.ids[steps.before_set].tobytes()
+        ),
+        choices=pack(steps.choice, np.int32),
+        reward=pack(steps.reward, np.float64),
+        ending=steps.ending.tobytes(),
+        after=Situation(
+            observation=steps.after.tobytes(), option_sets=options.ids[steps.after_set].tobytes()
+        ),
+    )

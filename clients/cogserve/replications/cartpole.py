@@ -1,0 +1,221 @@
+"""One player's demonstrations against many players' (Gupta, Dabas, Uttrani and Dutt 2022)."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cogserve.connections import Services
+from cogserve.demonstrations.teaching import check_demonstrations
+from cogserve.replications.study import Claim, Finding, Findings, Study
+from cogserve.report.page import Plot, Section, with_interval
+from cogserve.report.plots import COLOURS, panels
+from cogserve.running.plan import whole_jobs
+from cogserve.summary import interval
+from cogserve_specs.experiment import Experiment
+from cogserve_specs.files import load
+
+DQN_SINGLE, IBL_SINGLE, DQN_MULTI, IBL_MULTI = "DQN single", "IBL single", "DQN multi", "IBL multi"
+PUBLISHED = {DQN_SINGLE: 0.809, IBL_SINGLE: 0.856, DQN_MULTI: 1.05, IBL_MULTI: 2.36}
+PUBLISHED_MARGIN = {DQN_SINGLE: 0.3045, IBL_SINGLE: 0.151}
+
+METHODS: dict[str, tuple[dict[str, Any], dict[str, str]]] = {
+    "literal": ({"preset": "paper"}, {"single": "one", "multi": "share"}),
+    "imitation": ({}, {"single": "one", "multi": "share"}),
+    "default": ({}, {"single": "one_informed", "multi": "informed"}),
+}
+"""The agent's settings, and how it combines players."""
+
+# Tolerances: the paper's own interval where it gives one, else a factor of 1.5; half of each gain.
+SCORES = {
+    IBL_SINGLE: Claim("IBL primed by one player: score", 0.856, (0.705, 1.007)),
+    DQN_SINGLE: Claim("DQN primed by one player: score", 0.809, (0.5045, 1.1135)),
+    IBL_MULTI: Claim("IBL primed by a share of every player: score", 2.36, (1.57, 3.54)),
+    DQN_MULTI: Claim("DQN primed by a share of every player: score", 1.05, (0.7, 1.58)),
+}
+GAINS = {
+    (IBL_MULTI, IBL_SINGLE): Claim("IBL's gain from many players, in %", 177, (88, math.inf)),
+    (DQN_MULTI, DQN_SINGLE): Claim("DQN's gain from many players, in %", 30, (15, math.inf)),
+    (IBL_MULTI, DQN_MULTI): Claim("IBL's lead over DQN with many players, in %", 125, (62, math.inf)),
+}
+IMPROVED = {
+    IBL_MULTI: Claim("IBL with our defaults at least matches the paper's score", 2.36, (2.36, math.inf)),
+    DQN_MULTI: Claim("DQN with our defaults at least matches the paper's score", 1.05, (1.05, math.inf)),
+}
+
+ABOUT_METHODS = (
+    "Literal is the paper's method. Imitation keeps the paper's ways of combining players, with learners "
+    "that copy choices: IBL by choice frequency and DQN with a margin loss. Default adds informed selection, "
+    "which keeps only the steps that helped, as judged by a model fitted to the recordings. That draws on "
+    "what the recordings show of the physics more than on the players' skill."
+)
+
+
+@dataclass(frozen=True)
+class Design:
+    sets: int = 5
+    volunteers: int = 42
+    shortlisted: int = 10
+    training_trials: int = 10
+    test_episodes: int = 3
+    max_steps: int = 10_000
+
+    @property
+    def task(self) -> dict[str, Any]:
+        return {"kind": "cartpole", "max_steps": self.max_steps}
+
+
+def replicate(study: Study, design: Design | None = None) -> Findings:
+    design = design or Design(sets=20 if study.full else 5)
+    tables = {}
+    if study.demonstrations:
+        sets = [[str(path) for path in study.demonstrations]] * design.sets
+        players = count_players(study, sets[0])
+        source = (
+            f"The demonstrations are your recordings of {players} player{'s' * (players > 1)}. Intervals are "
+            f"over {design.sets} repeats with new samples and weights, so they do not say how other people "
+            "would do."
+        )
+    else:
+        sets, tables["simulated_players"] = simulate_players(study, design)
+        players, their_score = design.shortlisted, tables["simulated_players"]["training_score"].mean()
+        source = (
+            "The players are simulated, so no claim about people is tested; the simulated figures stand "
+            f"beside the paper's. In each of {design.sets} sets, the best {players} of {design.volunteers} "
+            f"were shortlisted by a test trial. Their {design.training_trials} training trials score "
+            f"{their_score:.2f} on average. Intervals are over sets."
+        )
+    models = pd.concat(
+        prime_and_test(study, design, number, files, players) for number, files in enumerate(sets, 1)
+    )
+    by_set = models.pivot_table("score", "set", ["method", "model"])
+    first_set = models[models["set"] == 1].pivot_table("score", ["model", "teacher"], "method", sort=False)
+    random_play = {
+        "task": design.task,
+        "agent": {"kind": "random"},
+        "participants": 1000,
+        "save_trials": False,
+    }
+    floor = float(study.run("random", random_play).summary["score"].iloc[0])
+    return Findings(
+        "Cart-pole from demonstrations: one player against many",
+        "Gupta et al. (2022) primed IBL and DQN with each of ten players, and with a tenth of every player. "
+        f"A score is steps / 1000, here at most {design.max_steps / 1000:g}; random play scores {floor:.3f}. "
+        + source,
+        claims(by_set, simulated=not study.demonstrations),
+        [
+            Section(
+                "Figure 1, literal and improved", [ABOUT_METHODS, figure(by_set, floor), overview(by_set)]
+            ),
+            Section("Every model of the first set", [first_set.reset_index()]),
+        ],
+        {"models": models, **tables},
+    )
+
+
+def count_players(study: Study, files: list[str]) -> int:
+    """It also refuses, before anything is written, recordings that could not prime a model for each."""
+    agent = {"kind": "ibl", "demonstrations": files, "priming": {"combine": "one"}}
+    (job,) = whole_jobs(
+        load({"participants": 10_000, "task": {"kind": "cartpole"}, "agent": agent}, Experiment)
+    )
+    return check_demonstrations(job, Services(dict(study.connect)))
+
+
+def simulate_players(study: Study, design: Design) -> tuple[list[list[str]], pd.DataFrame]:
+    """The paper's recruitment, once for each set. Gives each set's training trials, and who was chosen."""
+    results = study.run(
+        "simulated-players",
+        {
+            "participants": design.sets * design.volunteers,
+            "task": design.task,
+            "agent": {"kind": "simulated_player"},
+            "per_participant": {"agent.skill": {"uniform": [0.3, 1]}},
+            "phases": [{"name": "training", "episodes": design.training_trials}, {"name": "test"}],
+        },
+    )
+    players = results.participants.pivot_table("score", ["participant", "agent.skill"], "phase")
+    players = players.add_suffix("_score").reset_index()
+    players.insert(0, "set", (players["participant"] - 1) // design.volunteers + 1)
+    ranked = players.sort_values("test_score", ascending=False, kind="stable")
+    chosen = ranked.groupby("set").head(design.shortlisted).sort_values("participant")
+    training, sets = results.trials[results.trials["phase"] == "training"], []
+    for number, rows in chosen.groupby("set"):
+        path = results.folder / f"set-{number}.parquet"
+        training[training["participant"].isin(rows["participant"])].to_parquet(path, index=False)
+        sets.append([str(path)])
+    return sets, chosen
+
+
+def prime_and_test(study: Study, design: Design, number: int, files: list[str], players: int) -> pd.DataFrame:
+    """The paper's 22 models, by each method: for both agents, one for each player and one for all."""
+    tables = []
+    for method, kind, teachers in itertools.product(METHODS, ("ibl", "dqn"), ("single", "multi")):
+        settings, combine = METHODS[method]
+        priming = {"demonstrations": files, "priming": {"combine": combine[teachers]}}
+        spec = {
+            "seed": (study.seed * 1000 + number) % 2**63,
+            "participants": players if teachers == "single" else 1,
+            "task": design.task,
+            "agent": {"kind": kind, **settings, **priming},
+            # The paper's models store nothing in play, but its IBL keeps the noise that a greedy test omits.
+            "phases": [{"name": "test", "episodes": design.test_episodes, "learn": method == "literal"}],
+            "save_trials": False,
+        }
+        scores = study.run(f"set-{number}/{method}-{kind}-{teachers}", spec).participants
+        teacher = "player " + scores["participant"].astype(str) if teachers == "single" else "all"
+        model = {"set": number, "method": method, "model": f"{kind.upper()} {teachers}", "teacher": teacher}
+        tables.append(pd.DataFrame(model | {"score": scores["score"]}))
+    return pd.concat(tables)
+
+
+def claims(by_set: pd.DataFrame, simulated: bool) -> list[Finding]:
+    literal, default = by_set["literal"], by_set["default"]
+    measured = [
+        *((claim, literal[model]) for model, claim in SCORES.items()),
+        *((claim, 100 * (literal[better] / literal[worse] - 1)) for (better, worse), claim in GAINS.items()),
+        *((claim, default[model]) for model, claim in IMPROVED.items()),
+    ]
+    if simulated:
+        measured = [
+            (Claim(f"{claim.text} (ours: simulated players)", claim.published, None), values)
+            for claim, values in measured
+        ]
+    return [claim.given(*interval(values)) for claim, values in measured]
+
+
+def overview(by_set: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"model": model, "published": published}
+        | {method: with_interval(*interval(by_set[method][model])) for method in METHODS}
+        for model, published in PUBLISHED.items()
+    )
+
+
+def figure(by_set: pd.DataFrame, floor: float) -> Plot:
+    picture, grid = panels(len(METHODS), height=4, sharey=True)
+    places, bottom = np.arange(len(PUBLISHED)), min(floor, by_set.to_numpy().min()) / 2
+    for axes, method in zip(grid, METHODS, strict=True):
+        scores = by_set[method][list(PUBLISHED)].to_numpy()
+        mean, low, high = np.transpose([interval(column) for column in scores.T])
+        axes.bar(places, mean, 0.6, color=COLOURS[5], label="ours")
+        axes.errorbar(
+            places, mean, [mean - np.maximum(low, bottom), high - mean], fmt="none", color=COLOURS[6]
+        )
+        axes.plot(places - 0.2, scores.T, ".", color=COLOURS[0], markersize=4)
+        margins = [PUBLISHED_MARGIN.get(model, math.nan) for model in PUBLISHED]
+        axes.errorbar(
+            places + 0.2, list(PUBLISHED.values()), margins, fmt="D", color=COLOURS[1], label="paper"
+        )
+        axes.axhline(floor, color=COLOURS[7], linestyle="--", label="random play")
+        axes.set_xticks(places, [model.replace(" ", "\n") for model in PUBLISHED])
+        axes.set(title=method, yscale="log", ylim=(bottom, 15))
+        axes.yaxis.set_major_formatter("{x:g}")
+    grid[0].set_ylabel("score (steps / 1000), log scale")
+    grid[0].legend(loc="upper left")
+    return Plot(
+        picture, "Means with 95% intervals, and a dot for each set. The paper gives no interval for multi."
+    )

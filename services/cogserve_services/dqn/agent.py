@@ -1,0 +1,242 @@
+"""Q-learning with a neural network: epsilon-greedy play, replay, and priming from demonstrations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cogserve_api.arrays import Floats, Ints, Keys
+from cogserve_api.errors import ResourceExhausted, require
+from cogserve_api.sealed import nest, take_nested
+from cogserve_services import scaling
+from cogserve_services.compiled import kernel
+from cogserve_services.dqn import losses
+from cogserve_services.dqn.catalogue import Catalogue
+from cogserve_services.dqn.network import Dropout
+from cogserve_services.dqn.replay import Batch, Replay, Steps
+from cogserve_services.dqn.values import ActionValues, PairValues, Question, Values, pick, scaled
+from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
+from cogserve_services.streams import below, best, open_streams, uniform, uniforms
+from cogserve_specs.agents.dqn import DqnSpec
+
+MOST_DEMONSTRATED = 1_000_000
+CURVE_EVERY = 50
+WORK_PER_CALL = 2e10  # weights times rows: a few seconds
+
+
+class Dqn(Learner[DqnSpec]):
+    measures = ("updates",)
+
+    def __init__(self, spec: DqnSpec, cohort: Cohort) -> None:
+        require(
+            spec.device == "cpu" or torch.cuda.is_available(),
+            "device: cuda was asked for, but torch finds no CUDA device on the machine of the dqn service",
+        )
+        torch.set_num_threads(
+            1
+        )  # the products are too small to share, and sharing could change their rounding
+        task, size, device = cohort.task, cohort.size, torch.device(spec.device)
+        self.spec, self.task, self.options = spec, task, cohort.options
+        scale_of = scaling.unscaled if spec.scaling == "none" else scaling.by_range
+        # A task without a length was inferred from a live agent's first choice, and may offer more later.
+        self.fixed_actions = bool(task.actions and task.max_steps and not task.attributes)
+        self.values: Values = (
+            ActionValues(cohort, spec.hidden, device)
+            if self.fixed_actions
+            else PairValues(cohort, spec.hidden, device, scale_of(task.attributes))
+        )
+        self.networks = self.values.networks
+        self.learning_rate, self.epsilon = cohort.parameters["learning_rate"], cohort.parameters["epsilon"]
+        self.discount = cohort.parameters["discount"] * task.sequential
+        self.exploration_steps = spec.exploration_steps
+        if spec.exploration_steps is None:
+            self.exploration_steps = 2000 if task.sequential else 10 * (len(task.actions) or 4)
+        self.centre, self.spread = (np.tile(part, (size, 1)) for part in scale_of(task.observation))
+        self.largest_reward = np.full(size, max(abs(task.reward_low), abs(task.reward_high)))
+        self.catalogue = Catalogue(self.options)
+        self.played = Replay(size, len(task.observation), spec.replay, self.catalogue)
+        self.shown = Replay(size, len(task.observation), MOST_DEMONSTRATED, self.catalogue)
+        self.updates_owed = np.zeros(size, np.int64)
+        self.choice_streams = open_streams(cohort.keys, "choice")
+        self.training_streams = open_streams(cohort.keys, "training")
+
+    def choose(self, members: Ints, situation: Situation) -> Ints:
+        unexplored = np.maximum(0, 1 - self.played.added[members] / max(1, self.exploration_steps or 0))
+        unexplored *= self.shown.added[members] == 0
+        epsilon = np.maximum(self.epsilon[members], unexplored) * self.spec.online
+        return self._act(members, situation, epsilon, self.choice_streams, members)
+
+    def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        return self._act(members, situation, np.zeros(len(members)), streams, np.arange(len(members)))
+
+    def learn(self, members: Ints, transitions: Transitions) -> None:
+        if self.spec.online:
+            self.played.add(members, transitions)
+            self.largest_reward[members] = np.maximum(
+                self.largest_reward[members], np.abs(transitions.reward)
+            )
+            self._update(members)
+
+    def watch(self, members: Ints, demonstration: Transitions) -> None:
+        if self.shown.added[members].max(initial=0) + len(demonstration.reward) > MOST_DEMONSTRATED:
+            raise ResourceExhausted(f"a dqn agent can be shown at most {MOST_DEMONSTRATED:,} steps")
+        self.shown.extend(members, demonstration)
+        largest = np.abs(demonstration.reward).max(initial=0)
+        self.largest_reward[members] = np.maximum(self.largest_reward[members], largest)
+        self.updates_owed[members] = self._priming_budget(members)
+
+    def train(self) -> tuple[bool, State]:
+        if self.spec.scaling == "standardised":
+            for member in np.flatnonzero((self.updates_owed > 0) & (self.networks.updates == 0)):
+                seen = self.shown.steps.before[member, : self.shown.added[member]]
+                self.centre[member], self.spread[member] = scaling.standardised(self.task.observation, seen)
+        curves = []
+        options = 1 if self.fixed_actions else self.catalogue.count.max(initial=1)
+        work, work_each = 0.0, self.networks.weights.shape[1] * self.spec.batch_size * options
+        while work < WORK_PER_CALL and len(members := np.flatnonzero(self.updates_owed > 0)):
+            loss = self._update(members)
+            self.updates_owed[members] -= 1
+            if (due := self.networks.updates[members] % CURVE_EVERY == 0).any():
+                curves.append((members[due], self.networks.updates[members[due]], loss[due]))
+            work += len(members) * work_each + WORK_PER_CALL / 5000
+        columns = (np.concatenate(column) for column in zip(*curves, strict=True))
+        return not (self.updates_owed > 0).any(), dict(
+            zip(("member", "iteration", "loss"), columns, strict=False)
+        )
+
+    def measure(self, members: Ints) -> Floats:
+        return self.networks.updates[members, None].astype(np.float64)
+
+    def state(self) -> State:
+        stored = nest("played", self.played.state()) | nest("shown", self.shown.state())
+        return self._arrays() | stored | nest("catalogue", self.catalogue.state())
+
+    def restore(self, saved: State) -> None:
+        self.catalogue.restore(
+            take_nested(saved, "catalogue"), len(self.task.actions) if self.fixed_actions else None
+        )
+        self.played.restore(take_nested(saved, "played"))
+        self.shown.restore(take_nested(saved, "shown"))
+        overwrite(self._arrays(), saved)
+        self.networks.load(saved)
+        within_budget = self.updates_owed <= self._priming_budget(np.arange(len(self.updates_owed)))
+        sound = within_budget.all() and (self.networks.updates >= 0).all() and (self.spread > 0).all()
+        require(sound, "snapshot: its counts of updates or its input scales are impossible")
+
+    def option_values(self, members: Ints, situation: Situation) -> Floats:
+        """Q of each position, in scaled rewards, for at most `values.together` members."""
+        weights = self.networks.weights[torch.tensor(members)]
+        inputs = self._inputs(members, situation.observation[:, None])
+        values = self.values.of_every(weights, Question(inputs, situation.option_set[:, None], self.options))
+        return values[:, 0].cpu().numpy().astype(np.float64)
+
+    def _arrays(self) -> State:
+        own = ("centre", "spread", "largest_reward", "updates_owed", "choice_streams", "training_streams")
+        return {name: getattr(self, name) for name in own} | self.networks.state()
+
+    def _act(self, members: Ints, situation: Situation, epsilon: Floats, streams: Keys, stream: Ints) -> Ints:
+        choices = np.zeros(len(members), np.int64)
+        for part in self._parts(members):
+            seen = Situation(situation.observation[part], situation.option_set[part])
+            values, counts = self.option_values(members[part], seen), self.options.count[seen.option_set]
+            choices[part] = _epsilon_greedy(values, counts, epsilon[part], streams, stream[part])
+        return choices
+
+    def _update(self, members: Ints) -> Floats:
+        """One gradient step for each member. Returns their losses."""
+        member_loss = np.zeros(len(members))
+        for part in self._parts(members):
+            group = members[part]
+            weights = self.networks.weights[self.networks.rows(group)].detach().requires_grad_()
+            loss = self._loss(group, weights).mean(dim=1)
+            (gradient,) = torch.autograd.grad(loss.sum(), weights)
+            self.networks.descend(group, gradient, self.learning_rate[group])
+            self.networks.copy_to_target(group[self.networks.updates[group] % self.spec.target_every == 0])
+            member_loss[part] = loss.detach().cpu().numpy()
+        return member_loss
+
+    def _loss(self, members: Ints, weights: Tensor) -> Tensor:
+        spec, networks = self.spec, self.networks
+        batch, demonstrated = self._draw(members)
+        before = Question(self._inputs(members, batch.steps.before), batch.steps.before_set, self.catalogue)
+        chosen = networks.index(batch.steps.position)
+        if spec.loss == "td" or not demonstrated.any():
+            value = self.values.of_one(weights, before, chosen, self._dropout(members))
+            return losses.bellman(value, self._target(members, batch))
+        values = self.values.of_every(weights, before, self._dropout(members))
+        is_shown = networks.tensor(np.arange(spec.batch_size) < demonstrated[:, None])
+        error = losses.bellman(pick(values, chosen), self._target(members, batch))
+        if spec.loss == "cloning":
+            return (1 - is_shown) * error + is_shown * losses.conservative(values, chosen)
+        if spec.loss == "margin":
+            return error + spec.imitation_weight * is_shown * losses.large_margin(values, chosen, spec.margin)
+        return error + spec.imitation_weight * is_shown * losses.conservative(values, chosen)
+
+    def _target(self, members: Ints, batch: Batch) -> Tensor:
+        """r + gamma V(s'), where V is the target network's value of the best next option."""
+        networks, rows = self.networks, self.networks.rows(members)
+        unit = np.where(
+            (self.largest_reward[members] > 0) & (self.spec.scaling != "none"),
+            self.largest_reward[members],
+            1,
+        )
+        reward = networks.tensor(batch.steps.reward / unit[:, None])
+        if not self.task.sequential:
+            return reward
+        after = Question(self._inputs(members, batch.steps.after), batch.steps.after_set, self.catalogue)
+        if self.spec.double:
+            favourite = self.values.of_every(networks.weights[rows], after).max(dim=2).indices
+            later = self.values.of_one(networks.target[rows], after, favourite)
+        else:
+            later = self.values.of_every(networks.target[rows], after).max(dim=2).values
+        return reward + networks.tensor(batch.carry) * later
+
+    def _draw(self, members: Ints) -> tuple[Batch, Ints]:
+        """A batch, and how many of each member's first rows are demonstrated: half, if it has played too."""
+        size = np.full(len(members), self.spec.batch_size)
+        demonstrated = np.where(self.played.added[members] > 0, size // 2, size) * (
+            self.shown.added[members] > 0
+        )
+        steps = Steps.blank(len(members), self.spec.batch_size, len(self.task.observation))
+        batch, streams = Batch(steps, np.zeros_like(steps.reward)), self.training_streams
+        # Demonstrated steps may be a sample, so that one does not lead to the next.
+        self.shown.draw(members, streams, (0 * size, demonstrated), self.discount, 1, batch)
+        self.played.draw(members, streams, (demonstrated, size), self.discount, self.spec.lookahead, batch)
+        return batch, demonstrated
+
+    def _dropout(self, members: Ints) -> Dropout:
+        rate, hidden = self.spec.dropout, self.spec.hidden
+        if not rate:
+            return None
+        draws = uniforms(self.training_streams, members, self.spec.batch_size * sum(hidden))
+        factors = self.networks.tensor(draws >= rate).div_(1 - rate)
+        return list(factors.view(len(members), self.spec.batch_size, -1).split_with_sizes(hidden, dim=2))
+
+    def _inputs(self, members: Ints, observations: Floats) -> Tensor:
+        return self.networks.tensor(
+            scaled(observations, self.centre[members, None], self.spread[members, None])
+        )
+
+    def _parts(self, members: Ints) -> Iterator[slice]:
+        return (
+            slice(start, start + self.values.together)
+            for start in range(0, len(members), self.values.together)
+        )
+
+    def _priming_budget(self, members: Ints) -> Ints:
+        shown = self.shown.added[members]
+        if self.spec.priming_epochs is None:
+            return self.spec.priming_updates * (shown > 0)
+        return self.spec.priming_epochs * -(-shown // self.spec.batch_size)
+
+
+@kernel
+def _epsilon_greedy(values: Floats, counts: Ints, epsilon: Floats, streams: Keys, stream: Ints) -> Ints:
+    choices = np.empty(len(counts), np.int64)
+    for row, count in enumerate(counts):
+        if uniform(streams, stream[row]) < epsilon[row]:
+            choices[row] = below(streams, stream[row], count)
+        else:
+            choices[row] = best(values[row, :count], streams, stream[row])
+    return choices

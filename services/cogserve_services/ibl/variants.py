@@ -1,0 +1,15 @@
+"""Which form of IBL a spec and a task call for."""
+
+from cogserve_services.ibl.agent import IblAgent
+from cogserve_services.ibl.matching_agent import MatchingIbl
+from cogserve_services.ibl.return_agent import ReturnIbl
+from cogserve_services.interfaces import Cohort, Learner
+from cogserve_specs.agents.ibl import IblSpec
+
+
+def create(spec: IblSpec, cohort: Cohort) -> Learner[IblSpec]:
+    task = cohort.task
+    continuous = any(feature.continuous for feature in (*task.observation, *task.attributes))
+    if spec.matching or (continuous and not spec.similarity and spec.mismatch_penalty is not None):
+        return MatchingIbl(spec, cohort)
+    return ReturnIbl(spec, cohort) if spec.credit_discount(task.sequential) else IblAgent(spec, cohort)
