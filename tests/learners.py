@@ -8,7 +8,8 @@ import numpy as np
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import Feature, TaskInfo
 from cogserve_services.interfaces import Cohort, Situation, Transitions
-from cogserve_specs.kinds import AGENTS
+from cogserve_specs.experiment import OneAgent
+from cogserve_specs.files import load
 
 ONLY = np.zeros(1, np.int64)
 
@@ -25,7 +26,7 @@ def toy_task(features=3, actions="abc", attributes=0, continuous=True, **fields)
 
 def make(agent, task, keys=(1,)):
     """Where the task has actions, all of them are option set 0."""
-    spec, options = AGENTS.validate(agent), OptionTable(task)
+    spec, options = load({"agent": agent}, OneAgent).agent, OptionTable(task)
     if task.actions:
         options.add(list(task.actions))
     parameters = {name: np.full(len(keys), getattr(spec, name), np.float64) for name in spec.per_member}

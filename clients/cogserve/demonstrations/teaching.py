@@ -1,6 +1,5 @@
 """Showing a session's agents the demonstrations that their spec names."""
 
-
 import numpy as np
 
 from cogserve.cohorts import Environment

@@ -54,7 +54,7 @@ class Matching(Spec):
     the range that the task declares, or not at all."""
     retrieval: Literal["per_action", "pooled", "frequency"] | None = None
     """Retrieval probabilities add up to 1 for each option (`per_action`, if not primed) or over all options
-    (`pooled`). `frequency` (if primed) is pooled and ignores utilities: a vote of the demonstrated choices."""
+    (`pooled`). `frequency` (if primed) is pooled and ignores utilities: a vote of the choices shown."""
     capacity: int = Field(default=10_000, ge=1, le=1_000_000)
     """How many of its own latest choices the agent remembers."""
     online: bool = True

@@ -12,7 +12,7 @@ class SimulatedPlayerSpec(AgentSpec):
     """
 
     kind: Literal["simulated_player"] = "simulated_player"
-    skill: Probability = 0.5
+    skill: Probability = 0.4
     """From a poor novice at 0 to a practised player at 1. Skill lessens noise, bias and lapses, shortens
     holds, and brings attention to the platform's edges."""
     lag: int = Field(default=2, ge=0, le=50)

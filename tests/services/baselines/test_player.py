@@ -11,7 +11,7 @@ def play(task=None, participants=30, episodes=15, **player):
 
 
 def test_simulated_novices_are_as_poor_as_real_ones_are_reported_to_be():
-    results = play(skill=0.5)
+    results = play()
     by_episode, right = results.episodes.groupby("episode").steps.mean(), results.trials.choice == "right"
     assert 55 < by_episode.mean() < 110
     assert 4 < by_episode[-3:].mean() / by_episode[1] < 7
