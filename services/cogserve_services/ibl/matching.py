@@ -17,12 +17,12 @@ from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.ibl.deciding import Clocks
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.equations import ACTIVATION, BASE, MISMATCH, Parameters
+from cogserve_services.ibl.equations import Parameters
 from cogserve_services.streams import best, uniform
 
 PER_ACTION, POOLED, FREQUENCY = range(3)
-SIMILARITY, LENGTH = 3, 4
-"""Rows of the workspace, after those that `equations` names."""
+BASE, MISMATCH, ACTIVATION, SIMILARITY, LENGTH = range(5)
+"""The rows of the workspace, which has a column for each instance."""
 
 REACH = math.log(1000)
 """Without a threshold, a shortlist ends where mismatch leaves a thousandth of the best match's weight."""

@@ -12,9 +12,17 @@ from cogserve_services.ibl import matching
 from cogserve_services.ibl.credit import Credit, Experience, demonstrated_returns
 from cogserve_services.ibl.deciding import new_clocks
 from cogserve_services.ibl.encoding import Encoding, encode_all
-from cogserve_services.ibl.equations import ACTIVATION, read_parameters
+from cogserve_services.ibl.equations import read_parameters
 from cogserve_services.ibl.explanation import Blend
-from cogserve_services.ibl.matching import FREQUENCY, PER_ACTION, POOLED, SIMILARITY, Instances, Method
+from cogserve_services.ibl.matching import (
+    ACTIVATION,
+    FREQUENCY,
+    PER_ACTION,
+    POOLED,
+    SIMILARITY,
+    Instances,
+    Method,
+)
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
 from cogserve_specs.agents.ibl import IblSpec, Matching
 
