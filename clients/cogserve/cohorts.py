@@ -1,6 +1,6 @@
 """The client's handles on cohorts, which number their requests and relay option sets."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 from uuid import uuid4
@@ -153,6 +153,14 @@ class Agents(Cohort):
     def train(self) -> tuple[bool, dict[str, AnyArray]]:
         reply = self.change(self.stub.Train, agent_pb2.TrainRequest(cohort=self.id))
         return reply.done, {name: from_message(reply.curves[name], name) for name in sorted(reply.curves)}
+
+    def train_to_the_end(self) -> Iterator[dict[str, AnyArray]]:
+        """Yields the rows of the learning curves."""
+        done = False
+        while not done:
+            done, curves = self.train()
+            if curves:
+                yield curves
 
     def measure(self, members: Ints) -> Floats:
         if not self.measures:

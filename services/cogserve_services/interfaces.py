@@ -15,6 +15,7 @@ import numpy as np
 from cogserve_api.arrays import AnyArray, Endings, Floats, Ints, Keys
 from cogserve_api.errors import Unimplemented, require
 from cogserve_api.options import OptionTable
+from cogserve_api.v1.model_pb2 import PairPage, StatePage
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.base import AgentSpec, TaskSpec
 
@@ -119,6 +120,14 @@ class Task(Stateful, Generic[TaskSpecT]):
         """A column for each of `info.measures`, about the episodes that just ended."""
         return np.zeros((len(members), 0))
 
+    def pairs(self, page_token: int) -> tuple[PairPage, int]:
+        """A page of every state-action pair, and the next page's token. See `Trait.MODEL`."""
+        raise Unimplemented("this task cannot list its states and actions")
+
+    def successors(self, first: int) -> StatePage:
+        """A page of the states that play can reach."""
+        raise Unimplemented("this task cannot list its states and actions")
+
 
 class Learner(Stateful, Generic[AgentSpecT]):
     """The serving code remembers pending decisions, so a learner is handed whole transitions."""
@@ -154,6 +163,10 @@ class Learner(Stateful, Generic[AgentSpecT]):
     def study(self, members: Ints, inputs: AnyArray, targets: AnyArray) -> None:
         """Show every one of the members the same supervised examples, which it must check itself."""
         raise Unimplemented("this agent does not learn from examples")
+
+    def learn_model(self, page: StatePage | PairPage) -> None:
+        """Show all members a page of the task's model, which the learner must check itself."""
+        raise Unimplemented("this agent does not use a task's model")
 
     def train(self) -> tuple[bool, State]:
         """Work on what was taught for a few seconds. Returns the fields of a `TrainResponse`."""

@@ -50,6 +50,7 @@ TASKS = Kinds(
     TaskSpec,
     "cogserve.tasks",
     {
+        "balls": "cogserve_specs.tasks.balls:BallsSpec",
         "bandit": "cogserve_specs.tasks.bandit:BanditSpec",
         "cartpole": "cogserve_specs.tasks.cartpole:CartPoleSpec",
         "iowa": "cogserve_specs.tasks.iowa:IowaSpec",
@@ -64,6 +65,7 @@ AGENTS = Kinds(
         "ibl": "cogserve_specs.agents.ibl:IblSpec",
         "random": "cogserve_specs.agents.random:RandomSpec",
         "simulated_player": "cogserve_specs.agents.player:SimulatedPlayerSpec",
+        "sarsa_cc": "cogserve_specs.agents.sarsa_cc:SarsaCcSpec",
     },
 )
 

@@ -1,7 +1,8 @@
 """A look inside a learner at the end of a run, for the report.
 
-The module named for an agent's kind, if there is one, has two functions. `inspect(session, member)` asks the
-learner's own service and returns what JSON can hold, or None. `draw(found)` turns that into report blocks.
+The module named for an agent's kind or a task's, if there is one, has two functions.
+`inspect(session, member)` asks the services and returns what JSON can hold, or None. `draw(found)` turns that
+into report blocks.
 """
 
 from importlib import import_module
@@ -24,10 +25,9 @@ def inspector(kind: str) -> ModuleType | None:
 def inspect(session: Session) -> list[dict[str, Any]]:
     job = session.job
     members = np.flatnonzero((job.participant == 1) & (job.condition <= CONDITIONS_INSPECTED)).tolist()
-    if not members or not (module := inspector(job.agent.kind)):
-        return []
     return [
-        {"condition": int(job.condition[member]), "kind": job.agent.kind, "found": found}
+        {"condition": int(job.condition[member]), "kind": kind, "found": found}
         for member in members
-        if (found := module.inspect(session, member)) is not None
+        for kind in (job.task.kind, job.agent.kind)
+        if (module := inspector(kind)) and (found := module.inspect(session, member)) is not None
     ]

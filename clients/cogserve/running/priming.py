@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from cogserve.demonstrations.teaching import show_demonstrations
 from cogserve.running.session import Session
+from cogserve.running.task_model import teach_model
 from cogserve_api.arrays import AnyArray
 
 LESSONS: tuple[Callable[[Session], None], ...] = (show_demonstrations,)
@@ -14,8 +15,5 @@ def prime(session: Session) -> Iterator[dict[str, AnyArray]]:
     """Teach the agents and let them train. Yields the rows of their learning curves."""
     for lesson in LESSONS:
         lesson(session)
-    done = False
-    while not done:
-        done, curves = session.agents.train()
-        if curves:
-            yield curves
+    yield from teach_model(session)
+    yield from session.agents.train_to_the_end()

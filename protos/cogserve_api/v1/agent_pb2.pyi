@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cogserve_api.v1 import model_pb2 as _model_pb2
 from cogserve_api.v1 import play_pb2 as _play_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -312,6 +313,8 @@ class TeachRequest(_message.Message):
     MEMBERS_FIELD_NUMBER: _builtins.int
     DEMONSTRATION_FIELD_NUMBER: _builtins.int
     EXAMPLES_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
+    PAIRS_FIELD_NUMBER: _builtins.int
     cohort: _builtins.str
     sequence: _builtins.int
     members: _builtins.bytes
@@ -320,6 +323,12 @@ class TeachRequest(_message.Message):
     def demonstration(self) -> Global___Demonstration: ...
     @_builtins.property
     def examples(self) -> Global___Examples: ...
+    @_builtins.property
+    def states(self) -> _model_pb2.StatePage:
+        """Pages of the task's model. They are taught to all members at once."""
+
+    @_builtins.property
+    def pairs(self) -> _model_pb2.PairPage: ...
     def __init__(
         self,
         *,
@@ -328,12 +337,14 @@ class TeachRequest(_message.Message):
         members: _builtins.bytes = ...,
         demonstration: Global___Demonstration | None = ...,
         examples: Global___Examples | None = ...,
+        states: _model_pb2.StatePage | None = ...,
+        pairs: _model_pb2.PairPage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["demonstration", b"demonstration", "examples", b"examples", "lesson", b"lesson"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["demonstration", b"demonstration", "examples", b"examples", "lesson", b"lesson", "pairs", b"pairs", "states", b"states"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "demonstration", b"demonstration", "examples", b"examples", "lesson", b"lesson", "members", b"members", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "demonstration", b"demonstration", "examples", b"examples", "lesson", b"lesson", "members", b"members", "pairs", b"pairs", "sequence", b"sequence", "states", b"states"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_lesson: _TypeAlias = _typing.Literal["demonstration", "examples"]  # noqa: Y015
+    _WhichOneofReturnType_lesson: _TypeAlias = _typing.Literal["demonstration", "examples", "states", "pairs"]  # noqa: Y015
     _WhichOneofArgType_lesson: _TypeAlias = _typing.Literal["lesson", b"lesson"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_lesson) -> _WhichOneofReturnType_lesson | None: ...
 

@@ -22,32 +22,41 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from cogserve_api.v1 import model_pb2 as cogserve__api_dot_v1_dot_model__pb2
 from cogserve_api.v1 import play_pb2 as cogserve__api_dot_v1_dot_play__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!cogserve_api/v1/environment.proto\x12\x0f\x63ogserve_api.v1\x1a\x1a\x63ogserve_api/v1/play.proto\"F\n\x18\x43reateEnvironmentRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0c\n\x04spec\x18\x02 \x01(\t\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\"D\n\x19\x43reateEnvironmentResponse\x12\'\n\x04task\x18\x01 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\"b\n\x0cResetRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07members\x18\x03 \x01(\x0c\x12\x10\n\x08\x65pisodes\x18\x04 \x01(\r\x12\r\n\x05\x63\x61ses\x18\x05 \x01(\x0c\">\n\rResetResponse\x12-\n\tsituation\x18\x01 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\"P\n\nActRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07members\x18\x03 \x01(\x0c\x12\x0f\n\x07\x63hoices\x18\x04 \x01(\x0c\"{\n\x0b\x41\x63tResponse\x12+\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x01 \x01(\x0b\x32\x19.cogserve_api.v1.Feedback\x12-\n\tsituation\x18\x02 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\x12\x10\n\x08measures\x18\x03 \x01(\x0c\"3\n\x14GetOptionSetsRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\x06\"H\n\x15GetOptionSetsResponse\x12/\n\x0boption_sets\x18\x01 \x03(\x0b\x32\x1a.cogserve_api.v1.OptionSet2\xea\x02\n\x12\x45nvironmentService\x12j\n\x11\x43reateEnvironment\x12).cogserve_api.v1.CreateEnvironmentRequest\x1a*.cogserve_api.v1.CreateEnvironmentResponse\x12\x46\n\x05Reset\x12\x1d.cogserve_api.v1.ResetRequest\x1a\x1e.cogserve_api.v1.ResetResponse\x12@\n\x03\x41\x63t\x12\x1b.cogserve_api.v1.ActRequest\x1a\x1c.cogserve_api.v1.ActResponse\x12^\n\rGetOptionSets\x12%.cogserve_api.v1.GetOptionSetsRequest\x1a&.cogserve_api.v1.GetOptionSetsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!cogserve_api/v1/environment.proto\x12\x0f\x63ogserve_api.v1\x1a\x1b\x63ogserve_api/v1/model.proto\x1a\x1a\x63ogserve_api/v1/play.proto\"F\n\x18\x43reateEnvironmentRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0c\n\x04spec\x18\x02 \x01(\t\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\"D\n\x19\x43reateEnvironmentResponse\x12\'\n\x04task\x18\x01 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\"b\n\x0cResetRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07members\x18\x03 \x01(\x0c\x12\x10\n\x08\x65pisodes\x18\x04 \x01(\r\x12\r\n\x05\x63\x61ses\x18\x05 \x01(\x0c\">\n\rResetResponse\x12-\n\tsituation\x18\x01 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\"P\n\nActRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07members\x18\x03 \x01(\x0c\x12\x0f\n\x07\x63hoices\x18\x04 \x01(\x0c\"{\n\x0b\x41\x63tResponse\x12+\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x01 \x01(\x0b\x32\x19.cogserve_api.v1.Feedback\x12-\n\tsituation\x18\x02 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\x12\x10\n\x08measures\x18\x03 \x01(\x0c\"3\n\x14GetOptionSetsRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\x06\"H\n\x15GetOptionSetsResponse\x12/\n\x0boption_sets\x18\x01 \x03(\x0b\x32\x1a.cogserve_api.v1.OptionSet\"6\n\x10\x45numerateRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x12\n\npage_token\x18\x02 \x01(\r\"V\n\x11\x45numerateResponse\x12(\n\x05pairs\x18\x01 \x01(\x0b\x32\x19.cogserve_api.v1.PairPage\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\r\"2\n\x11SuccessorsRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\r\n\x05\x66irst\x18\x02 \x01(\r\"@\n\x12SuccessorsResponse\x12*\n\x06states\x18\x01 \x01(\x0b\x32\x1a.cogserve_api.v1.StatePage2\x95\x04\n\x12\x45nvironmentService\x12j\n\x11\x43reateEnvironment\x12).cogserve_api.v1.CreateEnvironmentRequest\x1a*.cogserve_api.v1.CreateEnvironmentResponse\x12\x46\n\x05Reset\x12\x1d.cogserve_api.v1.ResetRequest\x1a\x1e.cogserve_api.v1.ResetResponse\x12@\n\x03\x41\x63t\x12\x1b.cogserve_api.v1.ActRequest\x1a\x1c.cogserve_api.v1.ActResponse\x12^\n\rGetOptionSets\x12%.cogserve_api.v1.GetOptionSetsRequest\x1a&.cogserve_api.v1.GetOptionSetsResponse\x12R\n\tEnumerate\x12!.cogserve_api.v1.EnumerateRequest\x1a\".cogserve_api.v1.EnumerateResponse\x12U\n\nSuccessors\x12\".cogserve_api.v1.SuccessorsRequest\x1a#.cogserve_api.v1.SuccessorsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cogserve_api.v1.environment_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CREATEENVIRONMENTREQUEST']._serialized_start=82
-  _globals['_CREATEENVIRONMENTREQUEST']._serialized_end=152
-  _globals['_CREATEENVIRONMENTRESPONSE']._serialized_start=154
-  _globals['_CREATEENVIRONMENTRESPONSE']._serialized_end=222
-  _globals['_RESETREQUEST']._serialized_start=224
-  _globals['_RESETREQUEST']._serialized_end=322
-  _globals['_RESETRESPONSE']._serialized_start=324
-  _globals['_RESETRESPONSE']._serialized_end=386
-  _globals['_ACTREQUEST']._serialized_start=388
-  _globals['_ACTREQUEST']._serialized_end=468
-  _globals['_ACTRESPONSE']._serialized_start=470
-  _globals['_ACTRESPONSE']._serialized_end=593
-  _globals['_GETOPTIONSETSREQUEST']._serialized_start=595
-  _globals['_GETOPTIONSETSREQUEST']._serialized_end=646
-  _globals['_GETOPTIONSETSRESPONSE']._serialized_start=648
-  _globals['_GETOPTIONSETSRESPONSE']._serialized_end=720
-  _globals['_ENVIRONMENTSERVICE']._serialized_start=723
-  _globals['_ENVIRONMENTSERVICE']._serialized_end=1085
+  _globals['_CREATEENVIRONMENTREQUEST']._serialized_start=111
+  _globals['_CREATEENVIRONMENTREQUEST']._serialized_end=181
+  _globals['_CREATEENVIRONMENTRESPONSE']._serialized_start=183
+  _globals['_CREATEENVIRONMENTRESPONSE']._serialized_end=251
+  _globals['_RESETREQUEST']._serialized_start=253
+  _globals['_RESETREQUEST']._serialized_end=351
+  _globals['_RESETRESPONSE']._serialized_start=353
+  _globals['_RESETRESPONSE']._serialized_end=415
+  _globals['_ACTREQUEST']._serialized_start=417
+  _globals['_ACTREQUEST']._serialized_end=497
+  _globals['_ACTRESPONSE']._serialized_start=499
+  _globals['_ACTRESPONSE']._serialized_end=622
+  _globals['_GETOPTIONSETSREQUEST']._serialized_start=624
+  _globals['_GETOPTIONSETSREQUEST']._serialized_end=675
+  _globals['_GETOPTIONSETSRESPONSE']._serialized_start=677
+  _globals['_GETOPTIONSETSRESPONSE']._serialized_end=749
+  _globals['_ENUMERATEREQUEST']._serialized_start=751
+  _globals['_ENUMERATEREQUEST']._serialized_end=805
+  _globals['_ENUMERATERESPONSE']._serialized_start=807
+  _globals['_ENUMERATERESPONSE']._serialized_end=893
+  _globals['_SUCCESSORSREQUEST']._serialized_start=895
+  _globals['_SUCCESSORSREQUEST']._serialized_end=945
+  _globals['_SUCCESSORSRESPONSE']._serialized_start=947
+  _globals['_SUCCESSORSRESPONSE']._serialized_end=1011
+  _globals['_ENVIRONMENTSERVICE']._serialized_start=1014
+  _globals['_ENVIRONMENTSERVICE']._serialized_end=1547
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cogserve_api.v1 import model_pb2 as _model_pb2
 from cogserve_api.v1 import play_pb2 as _play_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -222,3 +223,93 @@ class GetOptionSetsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetOptionSetsResponse: _TypeAlias = GetOptionSetsResponse  # noqa: Y015
+
+@_typing.final
+class EnumerateRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COHORT_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    cohort: _builtins.str
+    page_token: _builtins.int
+    """0 for the first page."""
+    def __init__(
+        self,
+        *,
+        cohort: _builtins.str = ...,
+        page_token: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EnumerateRequest: _TypeAlias = EnumerateRequest  # noqa: Y015
+
+@_typing.final
+class EnumerateResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAIRS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.int
+    """0 after the last page."""
+    @_builtins.property
+    def pairs(self) -> _model_pb2.PairPage: ...
+    def __init__(
+        self,
+        *,
+        pairs: _model_pb2.PairPage | None = ...,
+        next_page_token: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pairs", b"pairs"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "pairs", b"pairs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EnumerateResponse: _TypeAlias = EnumerateResponse  # noqa: Y015
+
+@_typing.final
+class SuccessorsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COHORT_FIELD_NUMBER: _builtins.int
+    FIRST_FIELD_NUMBER: _builtins.int
+    cohort: _builtins.str
+    first: _builtins.int
+    """The number of the page's first state."""
+    def __init__(
+        self,
+        *,
+        cohort: _builtins.str = ...,
+        first: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "first", b"first"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuccessorsRequest: _TypeAlias = SuccessorsRequest  # noqa: Y015
+
+@_typing.final
+class SuccessorsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def states(self) -> _model_pb2.StatePage: ...
+    def __init__(
+        self,
+        *,
+        states: _model_pb2.StatePage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["states", b"states"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["states", b"states"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuccessorsResponse: _TypeAlias = SuccessorsResponse  # noqa: Y015

@@ -55,6 +55,16 @@ class EnvironmentServiceStub:
                 request_serializer=cogserve__api_dot_v1_dot_environment__pb2.GetOptionSetsRequest.SerializeToString,
                 response_deserializer=cogserve__api_dot_v1_dot_environment__pb2.GetOptionSetsResponse.FromString,
                 _registered_method=True)
+        self.Enumerate = channel.unary_unary(
+                '/cogserve_api.v1.EnvironmentService/Enumerate',
+                request_serializer=cogserve__api_dot_v1_dot_environment__pb2.EnumerateRequest.SerializeToString,
+                response_deserializer=cogserve__api_dot_v1_dot_environment__pb2.EnumerateResponse.FromString,
+                _registered_method=True)
+        self.Successors = channel.unary_unary(
+                '/cogserve_api.v1.EnvironmentService/Successors',
+                request_serializer=cogserve__api_dot_v1_dot_environment__pb2.SuccessorsRequest.SerializeToString,
+                response_deserializer=cogserve__api_dot_v1_dot_environment__pb2.SuccessorsResponse.FromString,
+                _registered_method=True)
 
 
 class EnvironmentServiceServicer:
@@ -89,6 +99,20 @@ class EnvironmentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Enumerate(self, request, context):
+        """A page of every state-action pair. UNIMPLEMENTED where the task has no model of itself.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Successors(self, request, context):
+        """A page of the states that play can reach, with where their options lead. UNIMPLEMENTED likewise.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EnvironmentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +135,16 @@ def add_EnvironmentServiceServicer_to_server(servicer, server):
                     servicer.GetOptionSets,
                     request_deserializer=cogserve__api_dot_v1_dot_environment__pb2.GetOptionSetsRequest.FromString,
                     response_serializer=cogserve__api_dot_v1_dot_environment__pb2.GetOptionSetsResponse.SerializeToString,
+            ),
+            'Enumerate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Enumerate,
+                    request_deserializer=cogserve__api_dot_v1_dot_environment__pb2.EnumerateRequest.FromString,
+                    response_serializer=cogserve__api_dot_v1_dot_environment__pb2.EnumerateResponse.SerializeToString,
+            ),
+            'Successors': grpc.unary_unary_rpc_method_handler(
+                    servicer.Successors,
+                    request_deserializer=cogserve__api_dot_v1_dot_environment__pb2.SuccessorsRequest.FromString,
+                    response_serializer=cogserve__api_dot_v1_dot_environment__pb2.SuccessorsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -222,6 +256,60 @@ class EnvironmentService:
             '/cogserve_api.v1.EnvironmentService/GetOptionSets',
             cogserve__api_dot_v1_dot_environment__pb2.GetOptionSetsRequest.SerializeToString,
             cogserve__api_dot_v1_dot_environment__pb2.GetOptionSetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Enumerate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cogserve_api.v1.EnvironmentService/Enumerate',
+            cogserve__api_dot_v1_dot_environment__pb2.EnumerateRequest.SerializeToString,
+            cogserve__api_dot_v1_dot_environment__pb2.EnumerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Successors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cogserve_api.v1.EnvironmentService/Successors',
+            cogserve__api_dot_v1_dot_environment__pb2.SuccessorsRequest.SerializeToString,
+            cogserve__api_dot_v1_dot_environment__pb2.SuccessorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,10 @@ class EnvironmentServiceStub:
     """Plays one choice for each member. A member with episodes left starts the next in the same call."""
     GetOptionSets: _grpc.UnaryUnaryMultiCallable[_environment_pb2.GetOptionSetsRequest, _environment_pb2.GetOptionSetsResponse]
     """The content of option sets that this cohort has shown."""
+    Enumerate: _grpc.UnaryUnaryMultiCallable[_environment_pb2.EnumerateRequest, _environment_pb2.EnumerateResponse]
+    """A page of every state-action pair. UNIMPLEMENTED where the task has no model of itself."""
+    Successors: _grpc.UnaryUnaryMultiCallable[_environment_pb2.SuccessorsRequest, _environment_pb2.SuccessorsResponse]
+    """A page of the states that play can reach, with where their options lead. UNIMPLEMENTED likewise."""
 
 @_typing.type_check_only
 class EnvironmentServiceAsyncStub(EnvironmentServiceStub):
@@ -55,6 +59,10 @@ class EnvironmentServiceAsyncStub(EnvironmentServiceStub):
     """Plays one choice for each member. A member with episodes left starts the next in the same call."""
     GetOptionSets: _aio.UnaryUnaryMultiCallable[_environment_pb2.GetOptionSetsRequest, _environment_pb2.GetOptionSetsResponse]  # type: ignore[assignment]
     """The content of option sets that this cohort has shown."""
+    Enumerate: _aio.UnaryUnaryMultiCallable[_environment_pb2.EnumerateRequest, _environment_pb2.EnumerateResponse]  # type: ignore[assignment]
+    """A page of every state-action pair. UNIMPLEMENTED where the task has no model of itself."""
+    Successors: _aio.UnaryUnaryMultiCallable[_environment_pb2.SuccessorsRequest, _environment_pb2.SuccessorsResponse]  # type: ignore[assignment]
+    """A page of the states that play can reach, with where their options lead. UNIMPLEMENTED likewise."""
 
 class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     """Serves tasks. A server also implements CohortService, which states the rules for ids and sequences."""
@@ -90,5 +98,21 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_environment_pb2.GetOptionSetsResponse, _abc.Awaitable[_environment_pb2.GetOptionSetsResponse]]:
         """The content of option sets that this cohort has shown."""
+
+    @_abc_1.abstractmethod
+    def Enumerate(
+        self,
+        request: _environment_pb2.EnumerateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_environment_pb2.EnumerateResponse, _abc.Awaitable[_environment_pb2.EnumerateResponse]]:
+        """A page of every state-action pair. UNIMPLEMENTED where the task has no model of itself."""
+
+    @_abc_1.abstractmethod
+    def Successors(
+        self,
+        request: _environment_pb2.SuccessorsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_environment_pb2.SuccessorsResponse, _abc.Awaitable[_environment_pb2.SuccessorsResponse]]:
+        """A page of the states that play can reach, with where their options lead. UNIMPLEMENTED likewise."""
 
 def add_EnvironmentServiceServicer_to_server(servicer: EnvironmentServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

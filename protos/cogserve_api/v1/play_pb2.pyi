@@ -60,6 +60,33 @@ class Feature(_message.Message):
 Global___Feature: _TypeAlias = Feature  # noqa: Y015
 
 @_typing.final
+class Landmark(_message.Message):
+    """A known value of a measure, such as that of optimal play, to set results beside."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEASURE_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    measure: _builtins.str
+    name: _builtins.str
+    value: _builtins.float
+    def __init__(
+        self,
+        *,
+        measure: _builtins.str = ...,
+        name: _builtins.str = ...,
+        value: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["measure", b"measure", "name", b"name", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Landmark: _TypeAlias = Landmark  # noqa: Y015
+
+@_typing.final
 class TaskInfo(_message.Message):
     """What a task tells agents and clients about itself."""
 
@@ -77,6 +104,7 @@ class TaskInfo(_message.Message):
     REWARD_HIGH_FIELD_NUMBER: _builtins.int
     BONUS_FIELD_NUMBER: _builtins.int
     FORGONE_FIELD_NUMBER: _builtins.int
+    LANDMARKS_FIELD_NUMBER: _builtins.int
     REWARD_UNIT_FIELD_NUMBER: _builtins.int
     cases: _builtins.int
     """How many distinct problems `Reset` can name; 0 if none. An epoch plays each once."""
@@ -110,6 +138,8 @@ class TaskInfo(_message.Message):
     def measures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names of the measures taken when an episode ends."""
 
+    @_builtins.property
+    def landmarks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Landmark]: ...
     def __init__(
         self,
         *,
@@ -125,11 +155,12 @@ class TaskInfo(_message.Message):
         reward_high: _builtins.float | None = ...,
         bonus: _builtins.bool = ...,
         forgone: _builtins.bool = ...,
+        landmarks: _abc.Iterable[Global___Landmark] | None = ...,
         reward_unit: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "reward_high", b"reward_high", "reward_low", b"reward_low"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "actions", b"actions", "attributes", b"attributes", "bonus", b"bonus", "cases", b"cases", "forgone", b"forgone", "max_steps", b"max_steps", "measures", b"measures", "observation", b"observation", "outcomes", b"outcomes", "reward_high", b"reward_high", "reward_low", b"reward_low", "reward_unit", b"reward_unit", "sequential", b"sequential"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "actions", b"actions", "attributes", b"attributes", "bonus", b"bonus", "cases", b"cases", "forgone", b"forgone", "landmarks", b"landmarks", "max_steps", b"max_steps", "measures", b"measures", "observation", b"observation", "outcomes", b"outcomes", "reward_high", b"reward_high", "reward_low", b"reward_low", "reward_unit", b"reward_unit", "sequential", b"sequential"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__reward_high: _TypeAlias = _typing.Literal["reward_high"]  # noqa: Y015
     _WhichOneofArgType__reward_high: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high"]  # noqa: Y015

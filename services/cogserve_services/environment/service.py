@@ -33,6 +33,15 @@ class EnvironmentService:
             numbers = options.find(np.array(list(dict.fromkeys(request.ids)), np.uint64))
             return pb.GetOptionSetsResponse(option_sets=map(options.message, numbers))
 
+    def Enumerate(self, request: pb.EnumerateRequest, _: object) -> pb.EnumerateResponse:
+        with self.cohorts.reading(request.cohort, EnvironmentCohort) as cohort:
+            pairs, next_page_token = cohort.task.pairs(request.page_token)
+            return pb.EnumerateResponse(pairs=pairs, next_page_token=next_page_token)
+
+    def Successors(self, request: pb.SuccessorsRequest, _: object) -> pb.SuccessorsResponse:
+        with self.cohorts.reading(request.cohort, EnvironmentCohort) as cohort:
+            return pb.SuccessorsResponse(states=cohort.task.successors(request.first))
+
 
 def register(host: Host) -> None:
     host.add(add_EnvironmentServiceServicer_to_server, EnvironmentService(host))

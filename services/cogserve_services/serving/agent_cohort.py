@@ -111,6 +111,9 @@ class AgentCohort(HostedLearner):
                 self.learner.study(
                     members, inputs, arrays.from_message(request.examples.targets, "examples.targets")
                 )
+            case "states" | "pairs" as lesson:
+                require(len(members) == self.size, "members: the task's model is taught to all of them")
+                self.learner.learn_model(getattr(request, lesson))
             case _:
                 raise InvalidArgument("lesson: there is none")
         return pb.TeachResponse()

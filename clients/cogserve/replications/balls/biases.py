@@ -1,0 +1,134 @@
+"""Tables I and III, and Figures 4 and 5: how simple the networks' weighings are, beside people's."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cogserve.cohorts import Environment
+from cogserve.connections import Services
+from cogserve.replications.balls import claims, experiments
+from cogserve.replications.balls.parts import CONTROL, LEARNING, Part, estimate
+from cogserve.replications.study import Study
+from cogserve.report.page import Plot, Section
+from cogserve.report.plots import COLOURS, panels
+from cogserve.summary import interval, margin
+from cogserve_api.arrays import pack
+from cogserve_specs.tasks.balls import BallsSpec
+
+FEW_PRETRAINED = 3
+
+
+def indices(study: Study) -> Part:
+    rows = [
+        {
+            "index": index,
+            "weighing": weighing,
+            "paper": published,
+            "ours": _second_weighing(study, weighing)[index],
+        }
+        for index, weighing, published in claims.TABLE_I
+    ]
+    table = pd.DataFrame(rows)
+    meaning = "Complexity counts the labels on each pan. Asymmetry counts those that are on just one."
+    agreeing = claims.INDICES.given(int((table["paper"] == table["ours"]).sum()))
+    return Part([agreeing], [Section("Table I: complexity and asymmetry", [meaning, table])], {})
+
+
+def _second_weighing(study: Study, weighing: str) -> dict[str, float]:
+    """The task's outcomes for a weighing, made after an opening that leaves the labels it needs."""
+    only = np.zeros(1, np.int64)
+    with Environment(
+        Services(dict(study.connect))["environment"], BallsSpec(), np.zeros(1, np.uint64)
+    ) as task:
+        situation = task.reset(only, 1, cases=only)
+        for label in ("6U v 6U" if weighing == "3LN v 3LN" else "4U v 4U", weighing):
+            rows = task.options.rows(task.options.find(np.frombuffer(situation.option_sets, np.uint64))[0])
+            reply = task.act(situation.members, pack([task.options.labels[rows].index(label)], np.int32))
+            situation = reply.situation
+        return dict(zip(task.task.outcomes, np.frombuffer(reply.feedback.outcomes), strict=True))
+
+
+def biases(study: Study) -> Part:
+    count = experiments.NETWORKS if study.full else FEW_PRETRAINED
+    plain = study.run("first-epoch", experiments.first_epoch(experiments.MANY_NETWORKS))
+    pretrained = study.run("pretraining", experiments.first_epoch(count, pretraining={}))
+    groups = {
+        f"{name}{suffix}": (results, condition)
+        for name, results in (("networks", plain), ("pre-trained", pretrained))
+        for suffix, condition in (("", LEARNING), (", learning off", CONTROL))
+    }
+    means = {name: _of(results.participants, condition) for name, (results, condition) in groups.items()}
+    trials = {name: _of(results.trials, condition) for name, (results, condition) in groups.items()}
+    recruits = pretrained.training.groupby(["condition", "participant"])["recruits"].max()
+
+    findings = [
+        claim.given(*interval(means["networks"][measure])) for measure, claim in claims.TABLE_III.items()
+    ]
+    findings += [
+        claim.given(*interval(recruits if measure == "recruits" else means["pre-trained"][measure]))
+        for measure, claim in claims.PRETRAINED.items()
+    ]
+    table = pd.DataFrame(
+        [
+            {"players": "people (paper)"} | {name: f"{value:g}" for name, value in claims.PEOPLE.items()},
+            {"players": "networks (paper)"} | {m: f"{c.published}" for m, c in claims.TABLE_III.items()},
+            *(
+                {"players": f"{name} ({len(rows)})"}
+                | {measure: estimate(rows[measure]) for measure in claims.PEOPLE}
+                for name, rows in means.items()
+            ),
+        ]
+    )
+    size = (
+        ""
+        if study.full
+        else f" That is slow, so only {count} in each condition were; --full runs the paper's 20."
+    )
+    notes = (
+        "Measured during the first epoch, before the network has trained on anything it played. Compare "
+        "the rows with learning off: these figures describe how an untrained network explores, and are no "
+        "evidence of learning. Pre-trained networks first went through all 5,671,911 actions, in batches "
+        f"of 100,000.{size}"
+    )
+    per_network = (
+        pd.concat(means, names=["players"]).reset_index(level=0).drop(columns=["condition", "phase"])
+    )
+    sections = [Section("Table III and pre-training: the first epoch", [notes, table, _by_weighing(trials)])]
+    return Part(findings, sections, {"first_epoch": per_network})
+
+
+def _of(table: pd.DataFrame, condition: int) -> pd.DataFrame:
+    return table[table["condition"] == condition]
+
+
+def _by_weighing(groups: dict[str, pd.DataFrame]) -> Plot:
+    figure, grid = panels(2, sharey=True)
+    for axes, correct, title in zip(
+        grid, (False, True), ("Figure 4: errors", "Figure 5: correct"), strict=True
+    ):
+        for place, (name, trials) in enumerate(groups.items()):
+            solved = trials.groupby(["participant", "episode"])["reward"].transform("last") > 0
+            wide = trials[solved == correct].pivot_table(
+                index="participant", columns="step", values="complexity"
+            )
+            style: dict[str, Any] = {
+                "color": COLOURS[place // 2],
+                "linestyle": ":" if place % 2 else "-",
+                "marker": "os"[place % 2],
+            }
+            x = wide.columns.to_numpy() + 0.04 * (place - 1.5)
+            axes.errorbar(x, wide.mean(), margin(wide.std(), wide.count()), label=name, markersize=4, **style)
+        axes.axhline(
+            claims.PEOPLE["complexity"],
+            color=COLOURS[6],
+            linestyle="--",
+            linewidth=1,
+            label="people, overall",
+        )
+        axes.set(title=title, xlabel="weighing", xticks=[1, 2, 3], ylim=(1.5, 4.5))
+    grid[0].set_ylabel("complexity")
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    return Plot(
+        figure, "Means and 95% intervals across networks, by whether the episode ended in the right answer."
+    )

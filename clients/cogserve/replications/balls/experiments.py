@@ -1,0 +1,74 @@
+"""The study's runs, as experiment specs."""
+
+from typing import Any, TypeAlias
+
+Settings: TypeAlias = dict[str, Any]
+
+NETWORKS = 20
+MANY_NETWORKS = 200
+"""For the first episodes, which cost next to nothing: with 20, chance could settle a verdict."""
+
+WORKING_MEMORIES = (1, 3, 5, 10)
+PAPER = {"kind": "sarsa_cc", "preset": "paper"}
+WITH_CONTROL = {"agent.learning_rate": [0.5, 0]}
+DISTANCE = 0.5
+EPOCHS_AFTER = 50
+
+VARIANTS: dict[str, tuple[Settings, Settings]] = {
+    "the paper's model": ({}, {}),
+    "distance rewards": ({"distance_reward": DISTANCE}, {}),
+    # Without a discount or distance rewards, every leaf would be worth the same.
+    "look-ahead": ({}, {"look_ahead": True, "discount": None}),
+    "look-ahead and distance rewards": ({"distance_reward": DISTANCE}, {"look_ahead": True}),
+}
+"""The settings of the task and of the agent."""
+
+
+def until_success(epochs: int) -> Settings:
+    """A network stops once it solves every case, playing greedily and with its cache empty."""
+    stop = [{"measure": "accuracy", "at_least": 1}, {"measure": "recruits", "at_least": 100}]
+    return {"epochs": epochs, "evaluate": {"every": 1}, "stop": stop}
+
+
+def working_memory() -> Settings:
+    """Table II."""
+    sweep = {"agent.working_memory": list(WORKING_MEMORIES)}
+    return _players({}, {}, NETWORKS) | until_success(10_000) | {"sweep": sweep}
+
+
+def without_learning() -> Settings:
+    """A network that never changes gives the same result in every test, so one is enough."""
+    return _players({}, {"learning_rate": 0}, MANY_NETWORKS) | until_success(1)
+
+
+def first_epoch(networks: int, pretraining: Settings | None = None) -> Settings:
+    """Table III, and Figures 4 and 5."""
+    once = {"epochs": 1, "evaluate": {"every": 1}, "sweep": WITH_CONTROL, "save_trials": True}
+    return _players({}, {"pretraining": pretraining}, networks) | once
+
+
+def as_long_as_people(variant: str) -> Settings:
+    once = {"episodes": 17, "evaluate": {"every": 1}, "sweep": WITH_CONTROL}
+    return _players(*VARIANTS[variant], MANY_NETWORKS) | once
+
+
+def extension(variant: str) -> Settings:
+    task, agent = VARIANTS[variant]
+    train = {"name": "train"} | until_success(200 if agent else 10_000)
+    after = {"name": "after", "epochs": EPOCHS_AFTER, "evaluate": {"every": 1}}
+    return _players(task, agent, NETWORKS) | {"phases": [train, after]}
+
+
+def thirty_nine_balls(learning: bool) -> Settings:
+    task = {"balls": 39, "weighings": 4, "distance_reward": DISTANCE}
+    agent = {"look_ahead": True} | ({} if learning else {"learning_rate": 0})
+    return _players(task, agent, NETWORKS) | until_success(100 if learning else 1)
+
+
+def _players(task: Settings, agent: Settings, networks: int) -> Settings:
+    return {
+        "task": {"kind": "balls"} | task,
+        "agent": PAPER | agent,
+        "participants": networks,
+        "save_trials": False,
+    }

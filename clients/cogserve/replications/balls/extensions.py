@@ -1,0 +1,96 @@
+"""What the paper proposes next: rewards for nearing the goal, and looking ahead."""
+
+import pandas as pd
+
+from cogserve.inspections.balls import draw
+from cogserve.replications.balls import claims, experiments
+from cogserve.replications.balls.parts import CONTROL, LEARNING, Part, estimate, last_tests
+from cogserve.replications.study import Study
+from cogserve.report.page import Plot, Section
+from cogserve.report.plots import COLOURS, panels
+from cogserve.results import Results
+from cogserve.summary import interval
+
+BOTH = "look-ahead and distance rewards"
+
+
+def extensions(study: Study) -> Part:
+    def run(prefix: str, variant: str, spec: experiments.Settings) -> Results:
+        return study.run(f"{prefix}-{variant}".replace(" ", "-").replace("'", ""), spec)
+
+    short = {
+        name: run("17-episodes", name, experiments.as_long_as_people(name)) for name in experiments.VARIANTS
+    }
+    trained = {name: _networks(run("train", name, experiments.extension(name))) for name in list(short)[1:]}
+    controls = {name: last_tests(short[name]).query(f"condition == {CONTROL}") for name in trained}
+    large = study.run("39-balls", experiments.thirty_nine_balls(learning=True))
+    trained["both, on 39 balls in 4 weighings"] = last_tests(large).assign(afterwards=float("nan"))
+    controls["both, on 39 balls in 4 weighings"] = last_tests(
+        study.run("39-balls-control", experiments.thirty_nine_balls(learning=False))
+    )
+
+    won = trained[BOTH][trained[BOTH]["success"]]
+    findings = [
+        claims.LOOK_AHEAD_SUCCEEDS.given(len(won)),
+        claims.LOOK_AHEAD_IS_QUICK.given(*interval(won["epoch"])),
+        claims.LOOK_AHEAD_LASTS.given(*interval(won["afterwards"])),
+        claims.NEARER_PEOPLE.given(*interval(_accuracy(short[BOTH], LEARNING))),
+    ]
+    notes = (
+        f"A weighing's distance reward is -{experiments.DISTANCE} x log(hypotheses left) / log(cases). "
+        "Look-ahead values a weighing by the states it can lead to. Afterwards is test accuracy in the "
+        f"{experiments.EPOCHS_AFTER} epochs that follow a success. The control plays the same test with "
+        "networks that never learned."
+    )
+    table = pd.DataFrame(_row(name, networks, controls[name]) for name, networks in trained.items())
+    sections = [
+        Section("The paper's proposals", [notes, table, _against_people(short)]),
+        Section("The first network's strategy for 39 balls", draw(large.inspections[0]["found"])),
+    ]
+    per_network = pd.concat(trained, names=["variant"]).reset_index(level=0)
+    return Part(
+        findings, sections, {"extensions": per_network.drop(columns=["condition", "phase", "episode"])}
+    )
+
+
+def _networks(results: Results) -> pd.DataFrame:
+    later = results.evaluations[results.evaluations["phase"] == "after"]
+    afterwards = later.groupby("participant")["accuracy"].mean().rename("afterwards")
+    return last_tests(results, "train").join(afterwards, on="participant")
+
+
+def _row(name: str, networks: pd.DataFrame, control: pd.DataFrame) -> dict[str, str]:
+    won = networks[networks["success"]]
+    return {
+        "variant": name,
+        "successes": f"{len(won)} of {len(networks)}",
+        "epochs": estimate(won["epoch"]),
+        "recruits": estimate(won["recruits"]),
+        "afterwards": estimate(won["afterwards"]),
+        "control's successes": f"{control['success'].sum()} of {len(control)}",
+        "control's accuracy": estimate(control["accuracy"]),
+    }
+
+
+def _accuracy(results: Results, condition: int) -> "pd.Series[float]":
+    return results.participants.loc[results.participants["condition"] == condition, "accuracy"]
+
+
+def _against_people(runs: dict[str, Results]) -> Plot:
+    figure, (axes,) = panels(height=2.8)
+    for condition, label, marker in (LEARNING, "learning", "o"), (CONTROL, "learning off", "s"):
+        estimates = [interval(_accuracy(results, condition)) for results in runs.values()]
+        rows = [place + 0.24 * (condition - 1.5) for place in range(len(runs))]
+        errors = [high - mean for mean, _, high in estimates]
+        axes.errorbar(
+            [each[0] for each in estimates], rows, xerr=errors, fmt=marker, markersize=4, label=label
+        )
+    axes.axvline(claims.PEOPLE["accuracy"], color=COLOURS[6], linestyle="--", linewidth=1, label="people")
+    axes.set(xlabel="accuracy in the first 17 episodes", xlim=(0, 0.7), ylim=(len(runs) - 0.5, -0.5))
+    axes.set_yticks(range(len(runs)), list(runs))
+    figure.legend(loc="outside upper center", ncols=3)
+    caption = (
+        f"Means and 95% intervals over {experiments.MANY_NETWORKS} networks, given as many episodes as "
+        "people had. Whatever the control also scores is owed to search, not to learning."
+    )
+    return Plot(figure, caption)

@@ -1,0 +1,38 @@
+"""What the parts of the study share."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cogserve.replications.study import Finding
+from cogserve.report.page import Section, with_interval
+from cogserve.results import Results
+from cogserve.summary import interval
+
+LEARNING, CONTROL = 1, 2
+"""The conditions of a run that has a learning-off control."""
+
+
+class Part(NamedTuple):
+    findings: Sequence[Finding]
+    sections: Sequence[Section]
+    tables: Mapping[str, pd.DataFrame]
+
+
+def last_tests(results: Results, phase: str = "main") -> pd.DataFrame:
+    """Each network's last test, with whether it was a success."""
+    tests = results.evaluations[results.evaluations["phase"] == phase]
+    last = tests.groupby(["condition", "participant"]).tail(1)
+    return last.assign(success=last["accuracy"] == 1)
+
+
+def held_curves(tests: pd.DataFrame, epochs: int) -> pd.DataFrame:
+    """Test accuracy by network and epoch. A network that has stopped keeps its last value."""
+    wide = tests.pivot(index="participant", columns="epoch", values="accuracy")
+    return wide.reindex(columns=range(1, epochs + 1)).ffill(axis=1)
+
+
+def estimate(values: ArrayLike) -> str:
+    return with_interval(*interval(values))

@@ -1,0 +1,109 @@
+"""Table II, and Figures 2 and 3: can reward alone teach the task?"""
+
+import math
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from cogserve.inspections.balls import draw
+from cogserve.replications.balls import claims, experiments
+from cogserve.replications.balls.parts import Part, estimate, held_curves, last_tests
+from cogserve.replications.study import Study
+from cogserve.report.page import Plot, Section, number
+from cogserve.report.plots import COLOURS, draw_mean, panels
+from cogserve.summary import interval
+
+_EPOCHS_DRAWN = 1500
+
+
+def working_memory(study: Study) -> Part:
+    results = study.run("working-memory", experiments.working_memory())
+    control = last_tests(study.run("working-memory-control", experiments.without_learning()))
+    networks = last_tests(results)
+    networks.insert(
+        0, "working_memory", [experiments.WORKING_MEMORIES[each - 1] for each in networks["condition"]]
+    )
+    won = {size: rows[rows["success"]] for size, rows in networks.groupby("working_memory")}
+
+    five = experiments.WORKING_MEMORIES.index(5) + 1
+    tests = results.evaluations[results.evaluations["condition"] == five]
+    curves = held_curves(tests, max(_EPOCHS_DRAWN, int(tests["epoch"].max())))
+    reached = curves.columns[curves.mean() >= claims.PEOPLE["accuracy"]]
+    winners = tests[tests["participant"].isin(won[5]["participant"])].groupby("participant").tail(51)
+    before = winners[winners["accuracy"] < 1].groupby("participant")["accuracy"].mean()
+
+    findings = [claim.given(*_count(len(won[size]))) for size, claim in claims.SUCCESSES.items()] + [
+        claims.FIVE_IS_BEST.given(len(won[5]) - max(len(won[1]), len(won[10]))),
+        claims.EPOCHS.given(*interval(won[5]["epoch"])),
+        claims.RECRUITS.given(*interval(won[5]["recruits"])),
+        claims.REACHES_PEOPLE.given(float(reached[0]) if len(reached) else math.nan),
+    ]
+    capped = networks[~networks["success"] & (networks["working_memory"] == 10)]["recruits"] >= 100
+    notes = (
+        "A network succeeds when it solves all 24 cases, playing greedily with its cache empty, within "
+        f"10,000 epochs and 100 recruits. With learning off, {control['success'].sum()} of {len(control)} "
+        f"do, and mean accuracy is {estimate(control['accuracy'])}. Success is a spike rather than a "
+        f"plateau: at working memory 5, accuracy in the 50 tests before it is {estimate(before)}. At "
+        f"working memory 10, {capped.sum()} of the {len(capped)} failures were stopped by the limit on "
+        "recruits."
+    )
+    strategy = next(each["found"] for each in results.inspections if each["condition"] == five)
+    sections = [
+        Section("Table II: working memory", [notes, _table(networks)]),
+        Section("Figures 2 and 3: learning", [_exploration(tests), _learning(curves, control)]),
+        Section("The strategy of the first network at working memory 5", draw(strategy)),
+    ]
+    return Part(
+        findings, sections, {"working_memory": networks.drop(columns=["condition", "phase", "episode"])}
+    )
+
+
+def _count(successes: int) -> tuple[float, float, float]:
+    low, high = binomtest(successes, experiments.NETWORKS).proportion_ci()
+    return successes, low * experiments.NETWORKS, high * experiments.NETWORKS
+
+
+def _table(networks: pd.DataFrame) -> pd.DataFrame:
+    columns = {}
+    for size, published in claims.TABLE_II.items():
+        rows = networks[networks["working_memory"] == size]
+        won, lost = rows[rows["success"]], rows[~rows["success"]]
+        ours = {
+            "successes": str(len(won)),
+            "epochs to success": estimate(won["epoch"]),
+            "recruits at success": estimate(won["recruits"]),
+            "failures' recruits": estimate(lost["recruits"]),
+            "failures' reward": estimate(24 * lost["return"]),
+            "failures' accuracy": estimate(lost["accuracy"]),
+        }
+        columns[f"memory {size}"] = ours
+        columns[f"paper, {size}"] = dict(zip(ours, map(number, published), strict=True))
+    return pd.DataFrame(columns).reset_index(names="")
+
+
+def _exploration(tests: pd.DataFrame) -> Plot:
+    rows = tests[tests["participant"] == 1]
+    figure, (axes,) = panels(height=2.6)
+    axes.plot(rows["epoch"], rows["first_pan"], "|", markersize=8)
+    axes.plot(rows["epoch"].iloc[-1:], rows["first_pan"].iloc[-1:], "o", label="its last test")
+    axes.set(xlabel="epoch", ylabel="balls on each pan", yticks=range(1, 7), ylim=(0.5, 6.5))
+    figure.legend(loc="outside upper right")
+    return Plot(
+        figure,
+        "Figure 2. The first network's opening weighing in each test. Only 4 v 4 can solve every case.",
+    )
+
+
+def _learning(curves: pd.DataFrame, control: pd.DataFrame) -> Plot:
+    shown = curves.loc[:, :_EPOCHS_DRAWN:10]
+    figure, (axes,) = panels()
+    draw_mean(axes, shown.columns, shown, label="learning")
+    draw_mean(axes, [1, _EPOCHS_DRAWN], control[["accuracy", "accuracy"]], label="learning off")
+    axes.axhline(
+        claims.PEOPLE["accuracy"], color=COLOURS[6], linestyle="--", linewidth=1, label="people, 17 episodes"
+    )
+    axes.plot(500, claims.PEOPLE["accuracy"], "D", color=COLOURS[6], label="the paper's networks")
+    axes.set(xlabel="epoch", ylabel="test accuracy", ylim=(0, 1.02))
+    figure.legend(loc="outside upper center", ncols=4)
+    caption = "Figure 3. Working memory 5: means and 95% intervals. A stopped network keeps its last value."
+    return Plot(figure, caption)

@@ -1,0 +1,1 @@
+"""SARSA with a cascade-correlation network (Dandurand, Shultz and Rivest 2007)."""
