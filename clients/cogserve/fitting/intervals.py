@@ -1,0 +1,66 @@
+"""Profile-likelihood intervals, which stay honest at a bound and along a ridge where standard errors do not."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cogserve.fitting.search import Points, Surface, descend
+from cogserve_api.arrays import Floats
+
+DROP = 1.9207294103470620
+"""Half the 95% point of chi-squared with one degree of freedom."""
+
+
+class Profile(NamedTuple):
+    low: Floats  # coordinates, with a row for each problem
+    high: Floats
+    better: Floats  # the best point that was met on the way, which may beat the search's
+
+
+def profile(surface: Surface, found: Points) -> Profile:
+    """Push each coordinate towards each bound, refitting the others, until the cost has risen by `DROP`."""
+    problems, _, dimensions = found.at.shape
+    problem, axis, bound = (part.ravel() for part in np.indices((problems, dimensions, 2)))
+    every, floor = np.arange(len(problem)), found.cost[problem, 0]
+    # Start from the outermost of the optima that are good enough, so that an interval spans them all.
+    distance = np.abs(found.at[problem, :, axis] - bound[:, None])
+    nearest = np.where(found.cost[problem] <= floor[:, None] + DROP, distance, np.inf).argmin(axis=1)
+    inside = found.at[problem, nearest]
+    inner, inner_rise = inside[every, axis], _root(found.cost[problem, nearest] - floor)
+    outer, outer_rise = bound.astype(np.float64), np.full(len(problem), np.nan)
+    edge, stride = inner.copy(), np.full(len(problem), 0.08)
+    best, best_cost = found.at[problem, 0], floor.copy()
+
+    rows = every
+    for _ in range(12):
+        bracketed = ~np.isnan(outer_rise[rows])
+        onward = inner[rows] + np.clip(outer[rows] - inner[rows], -stride[rows], stride[rows])
+        share = np.clip((1 - inner_rise[rows]) / (outer_rise[rows] - inner_rise[rows]), 0.15, 0.85)
+        tried = np.where(bracketed, inner[rows] + share * (outer[rows] - inner[rows]), onward)
+        held = np.eye(dimensions, dtype=bool)[axis[rows]]
+        # Coordinates at a bound have no slope, so they start a little way in.
+        start = np.where(held, tried[:, None], np.clip(inside[rows], 0.01, 0.99))
+        at, cost = descend(surface, problem[rows], start, 15, held, tolerance=3e-3)
+        rise = _root(cost - floor[rows])
+        within, improved = rise <= 1, cost < best_cost[rows]
+        best[rows[improved]], best_cost[rows[improved]] = at[improved], cost[improved]
+        kept, lost = rows[within], rows[~within]
+        inside[kept], inner[kept], inner_rise[kept] = at[within], tried[within], rise[within]
+        outer[lost], outer_rise[lost] = tried[~within], rise[~within]
+        stride[kept] *= 2
+        share = np.nan_to_num((1 - inner_rise[rows]) / (outer_rise[rows] - inner_rise[rows]))
+        edge[rows] = inner[rows] + share * (outer[rows] - inner[rows])
+        close = (np.abs(rise - 1) < 0.03) & ~np.isnan(outer_rise[rows])
+        rows = rows[~(close | (np.abs(outer[rows] - inner[rows]) < 0.002))]
+        if not len(rows):
+            break
+    edges = edge.reshape(problems, dimensions, 2)
+    winner = best_cost.reshape(problems, -1).argmin(axis=1)
+    return Profile(
+        edges[..., 0], edges[..., 1], best.reshape(problems, -1, dimensions)[np.arange(problems), winner]
+    )
+
+
+def _root(rise: Floats) -> Floats:
+    """About linear in the distance from the optimum, and 1 at the interval's edge."""
+    return np.sqrt(np.maximum(rise, 0) / DROP)
