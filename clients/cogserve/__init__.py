@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cogserve.fitting.fit import fit as fit
+    from cogserve.fitting.recovery import recover as recover
     from cogserve.live import Agent as Agent
     from cogserve.results import Results as Results
     from cogserve.running.experiment import run as run
@@ -16,6 +18,8 @@ _HOMES = {
     "InputError": "cogserve_specs.base",
     "Results": "cogserve.results",
     "ServiceError": "cogserve_api.errors",
+    "fit": "cogserve.fitting.fit",
+    "recover": "cogserve.fitting.recovery",
     "run": "cogserve.running.experiment",
 }
 

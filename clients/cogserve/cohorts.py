@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 from uuid import uuid4
 
 import numpy as np
@@ -15,12 +15,24 @@ from cogserve_api.v1 import agent_pb2, cohort_pb2, environment_pb2
 from cogserve_api.v1.agent_pb2_grpc import AgentServiceStub
 from cogserve_api.v1.cohort_pb2_grpc import CohortServiceStub
 from cogserve_api.v1.environment_pb2_grpc import EnvironmentServiceStub
-from cogserve_api.v1.play_pb2 import Feedback, Situation
+from cogserve_api.v1.play_pb2 import Feedback, Situation, TaskInfo
 from cogserve_specs.base import AgentSpec, TaskSpec
 
 Reply = TypeVar("Reply")
 
 _SETS_PER_CALL = 16
+
+
+class Stage(Protocol):
+    """What agents play on: an `Environment`, or the client's own replay of recorded payoffs."""
+
+    task: TaskInfo
+    options: OptionTable
+    size: int
+
+    def reset(self, members: Ints, episodes: int, cases: Ints | None = None) -> Situation: ...
+
+    def act(self, members: bytes, choices: bytes) -> environment_pb2.ActResponse: ...
 
 
 class Cohort:
@@ -115,7 +127,7 @@ class Agents(Cohort):
         connection: Connection,
         spec: AgentSpec,
         keys: Keys,
-        environment: Environment,
+        environment: Stage,
         parameters: Mapping[str, Floats] | None = None,
         cohort_id: str | None = None,
     ) -> None:

@@ -16,6 +16,7 @@ class Histories(NamedTuple):
     action: Ints  # a position in the task's `actions`
     reward: Floats
     open: Bools  # a column for each action
+    forgone: Floats  # a column for each action, or none
 
 
 class Scores(NamedTuple):
@@ -28,8 +29,8 @@ class Scores(NamedTuple):
 
 class Scorer(ABC, Generic[AgentSpecT]):
     @abstractmethod
-    def __init__(self, spec: AgentSpecT, task: TaskInfo, histories: Histories, key: int) -> None:
-        """`key` fixes any random draws. Raises `InvalidArgument` if the spec cannot be scored."""
+    def __init__(self, spec: AgentSpecT, task: TaskInfo, histories: Histories, key: int, draws: int) -> None:
+        """`key` and `draws` are for a simulated likelihood. It refuses a spec that it cannot score."""
 
     @abstractmethod
     def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:

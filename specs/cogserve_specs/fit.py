@@ -1,22 +1,29 @@
-"""Fits to recorded choices, and recovery studies."""
+"""Recorded choices, fits to them, and recovery studies."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationError, model_validator
 
 from cogserve_specs.agents.fittable import FittableSpec, Range
-from cogserve_specs.base import Amount, Label, Spec
+from cogserve_specs.base import Amount, InputError, Label, Spec, UserFile
+from cogserve_specs.complaints import Located, complain
+from cogserve_specs.experiment import AnyTask
+from cogserve_specs.files import Source, load
 from cogserve_specs.kinds import AGENTS
 
 Role: TypeAlias = Literal["participant", "session", "trial", "choice", "win", "loss", "net"]
+
+DEFAULT_MODELS = ("wsls", "q_learning", "pvl_delta", "pvl_decay", "vpp", "orl")
+CHANCE = "chance"
 
 
 class DataSpec(Spec):
     """Where recorded choices are, and what cannot be told from the files."""
 
-    data: str = Field(min_length=1, max_length=4096)
-    """A file, or a folder of files. In a spec file it is relative to that file."""
+    data: UserFile
+    """A file, or a folder of files."""
     task: Literal["iowa", "bandit"]
     """What was played."""
     columns: dict[Role, Label] = {}
@@ -25,3 +32,134 @@ class DataSpec(Spec):
     """How the file spells the options: all of a bandit's, or decks A to D in order."""
     where: dict[Label, Label] = {}
     """Read only the rows that have these values in these columns."""
+
+
+class Model(Spec):
+    """A model to fit. Its kind alone will do."""
+
+    kind: Label
+    """The kind of agent."""
+    name: Label | None = None
+    """What results call it, to tell two variants of one kind apart."""
+    fixed: dict[Label, JsonValue] = {}
+    """Settings of the agent. A parameter that is set here is not estimated."""
+    bounds: dict[Label, tuple[Amount, Amount]] = {}
+    """Where to look for a parameter, in place of the model's own range."""
+
+    @property
+    def title(self) -> str:
+        return self.name or self.kind
+
+    def agent(self, **parameters: float) -> FittableSpec:
+        agent = AGENTS.spec_class(self.kind).model_validate({**self.fixed, **parameters, "kind": self.kind})
+        if not isinstance(agent, FittableSpec):
+            raise Located("kind", why=f"{self.kind} cannot be fitted; try {', '.join(DEFAULT_MODELS)} or ibl")
+        return agent
+
+    def ranges(self, payoff_size: float = 1) -> dict[str, Range]:
+        """Of the parameters that are estimated."""
+        ranges = {}
+        for name, own in self.agent().free.items():
+            if name not in self.fixed:
+                scaled = own.scaled(payoff_size)
+                ranges[name] = scaled.within(*self.bounds[name]) if name in self.bounds else scaled
+        return ranges
+
+    @model_validator(mode="after")
+    def _can_be_fitted(self) -> Self:
+        self._try("fixed")
+        for name, (low, high) in self.bounds.items():
+            if name not in self.ranges():
+                raise Located("bounds", name, why=f"the free parameters are {', '.join(self.ranges())}")
+            if low >= high:
+                raise Located("bounds", name, why="the first must be below the second")
+        if not self.ranges():
+            raise Located("fixed", why="leave at least one parameter to estimate")
+        self._try("bounds", **{name: span.low for name, span in self.ranges().items()})
+        self._try("bounds", **{name: span.high for name, span in self.ranges().items()})
+        return self
+
+    def _try(self, field: str, **parameters: float) -> None:
+        try:
+            self.agent(**parameters)
+        except ValidationError as error:
+            complaint = complain(error, AGENTS.spec_class(self.kind), {**self.fixed, **parameters})
+            raise Located(field, *complaint.path, why=complaint.why) from None
+
+
+def _from_kinds(given: Any) -> Any:
+    kinds = given.split(",") if isinstance(given, str) else given
+    if not isinstance(kinds, list | tuple):
+        return given
+    return [{"kind": each.strip().lower()} if isinstance(each, str) else each for each in kinds]
+
+
+def _named_once(models: list[Model]) -> list[Model]:
+    titles = [CHANCE, *(model.title for model in models)]
+    if twice := [title for title in titles if titles.count(title) > 1]:
+        raise ValueError(f"two models would be called {twice[0]!r}; give each its own 'name'")
+    return models
+
+
+class Estimation(Spec):
+    """What fits and recovery studies share."""
+
+    seed: int = Field(default=1, ge=0, lt=2**63)
+    """Fixes all randomness."""
+    models: Annotated[
+        list[Model],
+        Field(min_length=1, max_length=50),
+        BeforeValidator(_from_kinds),
+        AfterValidator(_named_once),
+    ] = Field(default=list(DEFAULT_MODELS), validate_default=True)
+    """The models to compare."""
+    effort: float = Field(default=1, ge=0.1, le=20)
+    """Multiplies the number of places that the search starts from."""
+    draws: int = Field(default=256, ge=16, le=8192)
+    """Simulated decisions for each trial, where a likelihood is simulated."""
+
+
+class Fit(Estimation, DataSpec):
+    """Models fitted to recorded choices, compared and checked."""
+
+    name: Label = "Model comparison"
+    """The title of the report."""
+    pooled: bool = False
+    """Whether everybody shares one set of parameters."""
+    held_out: float = Field(default=0.25, ge=0, le=0.9)
+    """A second fit leaves out this last share of each person's trials, and is scored on them. 0 skips it."""
+
+
+class Recovery(Estimation):
+    """Each model plays with known parameters, and then every model is fitted to its choices."""
+
+    name: Label = "Recovery study"
+    """The title of the report."""
+    task: Annotated[AnyTask, BeforeValidator(lambda task: {"kind": task} if isinstance(task, str) else task)]
+    """What the simulated participants play: an `iowa` or `bandit` task, or just its kind."""
+    participants: int = Field(default=50, ge=3, le=100_000)
+    """Simulated participants for each model."""
+    parameters: UserFile | None = None
+    """A `fits.csv` whose rows are drawn as true values. By default they are drawn from typical ranges."""
+
+    @model_validator(mode="after")
+    def _has_choices(self) -> Self:
+        if self.task.kind not in ("iowa", "bandit"):
+            raise Located("task", why="models are fitted to the iowa and bandit tasks")
+        return self
+
+
+Study = TypeVar("Study", bound=Estimation)
+
+
+def load_with(source: Source, study: type[Study], settings: Mapping[str, Any]) -> Study:
+    """A spec, overridden by the settings that are not None. A file that is no spec is its `data`."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    if isinstance(source, str | Path) and Path(source).suffix.lower() not in (".yaml", ".yml", ".json"):
+        if study is Fit and "task" not in given:
+            raise InputError("say what was played, with --task iowa or --task bandit")
+        source = {"data": str(source)}
+    if not isinstance(source, Mapping):
+        spec = load(source, study)
+        source = {name: getattr(spec, name) for name in spec.model_fields_set}
+    return load({**source, **given}, study)

@@ -63,6 +63,12 @@ AGENTS = Kinds(
     {
         "dqn": "cogserve_specs.agents.dqn:DqnSpec",
         "ibl": "cogserve_specs.agents.ibl:IblSpec",
+        "wsls": "cogserve_specs.agents.baselines:WslsSpec",
+        "q_learning": "cogserve_specs.agents.baselines:QLearningSpec",
+        "pvl_delta": "cogserve_specs.agents.baselines:PvlDeltaSpec",
+        "pvl_decay": "cogserve_specs.agents.baselines:PvlDecaySpec",
+        "vpp": "cogserve_specs.agents.baselines:VppSpec",
+        "orl": "cogserve_specs.agents.baselines:OrlSpec",
         "random": "cogserve_specs.agents.random:RandomSpec",
         "simulated_player": "cogserve_specs.agents.player:SimulatedPlayerSpec",
         "sarsa_cc": "cogserve_specs.agents.sarsa_cc:SarsaCcSpec",

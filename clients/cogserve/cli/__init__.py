@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cogserve.cli import experiments, services
+from cogserve.cli import experiments, fitting, services
 
 app = typer.Typer(
     help="Run, fit and serve models of human learning and decision making.",
@@ -19,6 +19,9 @@ for command in (
     experiments.check,
     experiments.schema,
     experiments.replicate,
+    fitting.data,
+    fitting.fit,
+    fitting.recover,
     services.serve,
     services.up,
     services.health,

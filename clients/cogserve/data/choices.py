@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,13 @@ from cogserve.data import codes
 from cogserve.data.cells import readings
 from cogserve.data.folders import find_records
 from cogserve.data.headers import role_of
-from cogserve_api.arrays import Bools
+from cogserve.data.records import FORGONE
+from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec
 
 MAX_OPTIONS = 1000
+_SOME_FORGONE = "other trials say what every option paid, and this one does not; --where can keep them apart"
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,42 @@ class ChoiceData:
     """`participant`, `session`, `action` (a position in `labels`) and `reward`. A session's rows are together
     and in order, and so are a participant's sessions."""
     open: Bools | None = None  # a column for each label, where the files say what could be chosen
+    forgone: Floats | None = None  # likewise, where they say what every option paid
     missed: int = 0
-    columns: tuple[tuple[str, str], ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+
+    def rows(self, kept: Bools | slice) -> "ChoiceData":
+        is_open = None if self.open is None else self.open[kept]
+        forgone = None if self.forgone is None else self.forgone[kept]
+        return replace(self, trials=self.trials.iloc[kept], open=is_open, forgone=forgone)
+
+    def person_numbers(self) -> Ints:
+        """For each trial, counting participants from 0."""
+        return pd.factorize(self.trials.participant)[0]
+
+    def session_starts(self) -> Ints:
+        """The first trial of each session, and then the number of trials."""
+        changes = np.diff([self.person_numbers(), pd.factorize(self.trials.session)[0]]).any(axis=0)
+        return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(self.trials)]])
+
+    def chance_nll(self) -> Floats:
+        """For each trial."""
+        options = np.full(len(self.trials), len(self.labels)) if self.open is None else self.open.sum(axis=1)
+        return np.asarray(np.log(options))
+
+    def describe(self) -> str:
+        totals, lengths = self.totals(), np.bincount(self.person_numbers())
+        each = f"{lengths.min():,}" + f" to {lengths.max():,}" * bool(lengths.max() > lengths.min())
+        lines = {
+            "participants": f"{len(lengths):,} ({_some(self.trials.participant.unique().tolist(), 4)})",
+            "trials": f"{totals['trials']:,} ({each} each)",
+            "choices": _some([f"{label} {count:,}" for label, count in totals["choices"].items()]),
+            "net": f"{totals['net']:,}",
+            "columns": "; ".join(f"{role}: {header}" for role, header in self.columns.items()),
+        }
+        return "\n".join([*(f"{name:<14}{text}" for name, text in lines.items()), *self.notes])
 
     def totals(self) -> dict[str, Any]:
         picks = np.bincount(self.trials.action, minlength=len(self.labels))
@@ -86,14 +120,18 @@ def read_choices(spec: DataSpec) -> ChoiceData:
     if spec.task == "iowa" and "net" not in spec.columns and not offered:
         vague = [part.source for part in found.records if role_of(part.columns.get("net", "net")) != "net"]
         _require_losses(trials[trials.source.isin(vague)])
-    columns = dict.fromkeys(pair for records in found.records for pair in records.columns.items())
+    headers = dict.fromkeys(pair for records in found.records for pair in records.columns.items())
+    columns = {role: " or ".join(header for own, header in headers if own == role) for role, _ in headers}
+    payoffs = trials.reindex(columns=[f"{FORGONE}{label}" for label in labels]).to_numpy(np.float64)
+    _require(trials, pd.Series(~np.isnan(payoffs).any(axis=1) | np.isnan(payoffs).all()), _SOME_FORGONE)
     return ChoiceData(
         spec.task,
         labels,
         trials[["participant", "session", "action", "reward"]],
         _open(trials, offered, labels),
+        None if np.isnan(payoffs).any() else payoffs,
         int(missed.sum()),
-        tuple(columns),
+        columns,
         tuple(
             note if count == 1 else f"{note[:-1]} (in {count} tables)."
             for note, count in Counter(notes).items()
@@ -154,7 +192,8 @@ def _is_arm_zero(trials: pd.DataFrame, code: str) -> bool:
 def _not_a_choice(labels: list[str], spec: DataSpec) -> str:
     if spec.task == "iowa" and not spec.options:
         return "expected a deck (A-D, 1-4 or 0-3, or as listed with --options), found {code!r}"
-    return f"expected one of {_some(spec.options or labels).replace('{', '{{').replace('}', '}}')}, found {{code!r}}"
+    listed = _some(spec.options or labels).replace("{", "{{").replace("}", "}}")
+    return f"expected one of {listed}, found {{code!r}}"
 
 
 def _offered(trials: pd.DataFrame, text: str) -> list[str]:
@@ -199,5 +238,5 @@ def _require(trials: pd.DataFrame, good: pd.Series, problem: str) -> None:
         )
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+def _some(names: list[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -9,7 +9,7 @@ import pandas as pd
 from cogserve.data import codes
 from cogserve.data.cells import BLANKS, name_key, readings
 from cogserve.data.headers import candidates
-from cogserve.data.records import Records, losses, net
+from cogserve.data.records import FORGONE, Records, losses, net
 from cogserve.data.tables import Table
 from cogserve_api.arrays import AnyArray, Floats, Ints
 from cogserve_specs.base import InputError
@@ -50,6 +50,10 @@ class _LongTable:
                 "row": self.table.cells.index,
             }
         ).assign(column=choice, participant=name, session="")
+        if self.table.find("terminated"):  # only our own tables promise they were seen
+            trials = trials.assign(
+                **{name: self._numbers(name) for name in self.table.columns if name.startswith(FORGONE)}
+            )
         # Rows without a choice, such as instruction screens, need no participant or trial number.
         played = (code != "") | (trials.reward.fillna(0) != 0).to_numpy()
         self.table = self.table.rows(played)
@@ -80,9 +84,7 @@ class _LongTable:
         return columns[0]
 
     def _ask(self, role: str, problem: str) -> InputError:
-        return InputError(
-            f"{self.table.source}: {problem}; say which column it is with --columns {role}=NAME"
-        )
+        return InputError(f"{self.table.source}: {problem}; name the column with --columns {role}=NAME")
 
     def _choice_column(self) -> str:
         columns = self._candidates("choice")
@@ -106,8 +108,8 @@ class _LongTable:
             answers = self._values(column) if column in choices or "play" in name_key(column) else set()
             if presented or answers & {"play", "pass", "accept", "reject"} or "playpass" in name_key(column):
                 raise InputError(
-                    f"{self.table.source} is from a play-or-pass task (see its column {column}): each deck was "
-                    "presented and not chosen, so these trials are not free choices among decks"
+                    f"{self.table.source} is from a play-or-pass task (see its column {column}): each deck "
+                    "was presented and not chosen, so these trials are not free choices among decks"
                 )
 
     def _amounts(self, role: str) -> list[str]:
@@ -201,8 +203,8 @@ class _LongTable:
             raise self.table.error(
                 position,
                 numbered[0],
-                f"{trials.participant.iloc[position]} already has a trial {trial[position]:g}; remove the repeat, "
-                "or name the column that tells them apart with --columns participant=NAME or session=NAME",
+                f"{trials.participant.iloc[position]} already has a trial {trial[position]:g}; remove "
+                "the repeat, or tell them apart with --columns participant=NAME or session=NAME",
             )
         return trials.iloc[np.lexsort([trial, *keys.to_numpy().T[::-1]])]
 

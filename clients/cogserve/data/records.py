@@ -8,6 +8,9 @@ import pandas as pd
 from cogserve.data.tables import Table
 from cogserve_api.arrays import Floats
 
+FORGONE = "payoff_"
+"""With an option's label, the name of the column of what it paid or would have paid."""
+
 
 @dataclass
 class Records:
@@ -16,7 +19,7 @@ class Records:
     name: str  # stands for the participant where the file names none
     trials: pd.DataFrame
     """In the order played: `participant`, `session`, `code`, `reward` (NaN if blank) and `options` (JSON or
-    empty), then `row` and `column` of the choice's cell."""
+    empty), then `row` and `column` of the choice's cell, and any `FORGONE` columns."""
     source: str
     columns: dict[str, str]  # the header that was found for each role
     notes: list[str] = field(default_factory=list)

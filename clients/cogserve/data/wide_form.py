@@ -74,8 +74,8 @@ def read_wide(blocks: Iterable[Block], name: str, task: str) -> Records:
     paid = gains if paired else by_role.get("net") or gains
     if choice is None or paid is None:
         raise InputError(
-            f"{block.table.source} is a wide table, but no {'payoffs' if choice else 'choices'} were found to "
-            "go with it: keep them side by side, named like choice_100.csv, wi_100.csv and lo_100.csv"
+            f"{block.table.source} is a wide table, but no {'payoffs' if choice else 'choices'} were "
+            "found to go with it: keep them side by side, named like choice_1.csv, wi_1.csv and lo_1.csv"
         )
     rewards = _like(choice, paid, np.column_stack([paid.table.numbers(c, blanks=True) for c in paid.columns]))
     if task == "iowa" and paid.role == "win" and not paired and not (rewards < 0).any():

@@ -1,4 +1,4 @@
-"""Profile-likelihood intervals, which stay honest at a bound and along a ridge where standard errors do not."""
+"""Profile-likelihood intervals, which hold up at a bound and along a ridge, where standard errors do not."""
 
 from typing import NamedTuple
 

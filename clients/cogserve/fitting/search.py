@@ -31,7 +31,7 @@ class Points(NamedTuple):
 
 
 def minimise(surface: Surface, problems: int, effort: float, seed: int) -> Points:
-    """Screen the whole space, descend a little from many places, and follow the better descents to the end."""
+    """Screen the whole space, descend a little from many places, and finish the better descents."""
     starts = max(2, round(effort * STARTS * surface.dimensions))
     sobol = qmc.Sobol(surface.dimensions, rng=seed).random_base2((SCREEN * starts - 1).bit_length())
     screened = sobol[: SCREEN * starts]

@@ -23,7 +23,7 @@ class Space:
 
     def share(self, points: Floats) -> Floats:
         """How far along its range each parameter is, from 0 to 1."""
-        return (1 - np.cos(np.pi * points)) / 2
+        return np.asarray((1 - np.cos(np.pi * points)) / 2)
 
     def values(self, points: Floats) -> Floats:
         share = self.share(points)

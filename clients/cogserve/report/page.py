@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import jinja2
+import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -50,6 +51,14 @@ def write_page(path: Path, title: str, lead: str, sections: Sequence[Section]) -
         title=title, lead=lead, sections=drawn, versions=versions()
     )
     write_file(path, page)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """As a PDF whose text stays text, as journals ask."""
+    picture = io.BytesIO()
+    with styled(), matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(picture, format="pdf", metadata={"CreationDate": None})
+    write_file(path, picture.getvalue())
 
 
 def number(value: float) -> str:

@@ -1,7 +1,7 @@
 """The files that a spec names. The client reads them, because servers never open a path."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,12 @@ def with_files_read(task: TaskSpec) -> TaskSpec:
 
 
 def file_hashes(experiment: Experiment) -> dict[str, str]:
+    return hash_files(named_files([[each.task, each.agent] for each in experiment.conditions]))
+
+
+def hash_files(paths: Iterable[str | Path]) -> dict[str, str]:
     hashes = {}
-    for named in sorted({path for each in experiment.conditions for path in _paths([each.task, each.agent])}):
+    for named in sorted(set(map(str, paths))):
         for path in sorted(Path(named).rglob("*")) if Path(named).is_dir() else [Path(named)]:
             if path.is_file():
                 with path.open("rb") as file:
@@ -31,14 +35,14 @@ def file_hashes(experiment: Experiment) -> dict[str, str]:
     return hashes
 
 
-def _paths(value: Any) -> Iterator[str]:
+def named_files(value: Any) -> Iterator[str]:
     if isinstance(value, FoundPath):
         yield value
     elif isinstance(value, BaseModel | dict):
-        yield from _paths(list(dict(value).values()))
+        yield from named_files(list(dict(value).values()))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _paths(item)
+            yield from named_files(item)
 
 
 def _refilled(task: TaskSpec, path: str, **fields: Any) -> TaskSpec:

@@ -30,6 +30,8 @@ class CreateScorerRequest(_message.Message):
     ACTIONS_FIELD_NUMBER: _builtins.int
     REWARDS_FIELD_NUMBER: _builtins.int
     OPEN_FIELD_NUMBER: _builtins.int
+    FORGONE_FIELD_NUMBER: _builtins.int
+    DRAWS_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
     cohort: _builtins.str
     spec: _builtins.str
@@ -42,8 +44,11 @@ class CreateScorerRequest(_message.Message):
     """float64"""
     open: _builtins.bytes
     """uint8, 1 where an action could be chosen, with a column for each. If empty, all could."""
+    forgone: _builtins.bytes
+    """float64, what each action would have paid, where `task.forgone` is set."""
+    draws: _builtins.int
+    """Where the likelihood is simulated: how many decisions for each trial, and the key of their draws."""
     key: _builtins.int
-    """Fixes the draws of a likelihood that is simulated."""
     @_builtins.property
     def task(self) -> _play_pb2.TaskInfo:
         """It must list its `actions`."""
@@ -58,11 +63,13 @@ class CreateScorerRequest(_message.Message):
         actions: _builtins.bytes = ...,
         rewards: _builtins.bytes = ...,
         open: _builtins.bytes = ...,
+        forgone: _builtins.bytes = ...,
+        draws: _builtins.int = ...,
         key: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "cohort", b"cohort", "key", b"key", "lengths", b"lengths", "open", b"open", "rewards", b"rewards", "spec", b"spec", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "cohort", b"cohort", "draws", b"draws", "forgone", b"forgone", "key", b"key", "lengths", b"lengths", "open", b"open", "rewards", b"rewards", "spec", b"spec", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -14,7 +14,9 @@ from cogserve_specs.agents.baselines import BaselineSpec
 
 
 class BaselineScorer(Scorer[BaselineSpec]):
-    def __init__(self, spec: BaselineSpec, task: TaskInfo, histories: Histories, key: int) -> None:
+    def __init__(
+        self, spec: BaselineSpec, task: TaskInfo, histories: Histories, key: int, draws: int
+    ) -> None:
         self.spec, self.task, self.histories = spec, task, histories
 
     def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:

@@ -41,10 +41,10 @@ class HostedLearner(Hosted):
         store: Store | None = None,
         start_time: int = 0,
     ) -> None:
-        _check_task(task)
+        check_task(task)
         own_task = play_pb2.TaskInfo()
         own_task.CopyFrom(task)
-        parameters = _read_parameters(self.spec, given, len(keys))
+        parameters = read_parameters(self.spec, given, len(keys))
         cohort = Cohort(own_task, OptionTable(own_task), keys.copy(), parameters, store, start_time)
         self.learner, self.cohort = implementation_of(self.spec)(self.spec, cohort), cohort
 
@@ -217,7 +217,7 @@ def _read_endings(data: bytes, field: str, rows: int) -> arrays.Endings:
     return ending
 
 
-def _check_task(task: play_pb2.TaskInfo) -> None:
+def check_task(task: play_pb2.TaskInfo) -> None:
     features = [*task.observation, *task.attributes]
     require(
         max(len(features), len(task.actions)) <= MOST_FEATURES,
@@ -229,7 +229,7 @@ def _check_task(task: play_pb2.TaskInfo) -> None:
         require(abs(low) + abs(high) <= 2 * arrays.LARGEST_NUMBER, "task: every range must be finite")
 
 
-def _read_parameters(spec: AgentSpec, given: Mapping[str, bytes], size: int) -> dict[str, Floats]:
+def read_parameters(spec: AgentSpec, given: Mapping[str, bytes], size: int) -> dict[str, Floats]:
     parameters = {name: np.full(size, getattr(spec, name), np.float64) for name in spec.per_member}
     for name, data in given.items():
         require(name in parameters, f"parameters: only these may differ: {', '.join(parameters) or 'none'}")

@@ -6,11 +6,13 @@ from importlib.util import find_spec
 from cogserve_api.v1.agent_pb2_grpc import add_AgentServiceServicer_to_server
 from cogserve_api.v1.cohort_pb2_grpc import add_CohortServiceServicer_to_server
 from cogserve_api.v1.live_pb2_grpc import add_LiveServiceServicer_to_server
+from cogserve_api.v1.scoring_pb2_grpc import add_ScoringServiceServicer_to_server
 from cogserve_services.serving.agent_service import AgentService
 from cogserve_services.serving.cohort_service import CohortService
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.limits import Limits
 from cogserve_services.serving.live_service import LiveService
+from cogserve_services.serving.scoring_service import ScoringService
 from cogserve_specs.kinds import SERVICES
 
 
@@ -26,6 +28,7 @@ def assemble(name: str, limits: Limits, redis_url: str | None = None) -> Host:
     if name != "environment":
         host.add(add_AgentServiceServicer_to_server, AgentService(host))
         host.add(add_LiveServiceServicer_to_server, LiveService(host))
+        host.add(add_ScoringServiceServicer_to_server, ScoringService(host))
     package = f"cogserve_services.{name}"
     if name in SERVICES and find_spec(package) and find_spec(f"{package}.service"):
         import_module(f"{package}.service").register(host)

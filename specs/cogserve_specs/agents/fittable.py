@@ -1,9 +1,13 @@
 """What a model declares so that it can be fitted."""
 
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from cogserve_specs.base import AgentSpec
+
+MOST_DRAWS = 1 << 16
+MOST_WORK = 1e11
+"""In one call of `Score`: a minute or two."""
 
 
 class Range(NamedTuple):
@@ -13,10 +17,19 @@ class Range(NamedTuple):
     high: float
     typical: tuple[float, float]
     """Where recovery studies draw true values."""
-    knee: float | None = None
-    """If given, the search moves by ratios where the parameter is further than this from 0."""
+    knee: float = 0
+    """Unless this is 0, the search moves by ratios where the parameter is further than this from 0."""
     payoff_power: int = 0
     """The range is for payoffs of about 1. It scales with their size to this power."""
+
+    def scaled(self, payoff_size: float) -> Self:
+        by = payoff_size**self.payoff_power
+        typical = (self.typical[0] * by, self.typical[1] * by)
+        return self._replace(low=self.low * by, high=self.high * by, typical=typical, knee=self.knee * by)
+
+    def within(self, low: float, high: float) -> Self:
+        typical = (max(low, self.typical[0]), min(high, self.typical[1]))
+        return self._replace(low=low, high=high, typical=typical if typical[0] < typical[1] else (low, high))
 
 
 class FittableSpec(AgentSpec):
@@ -28,3 +41,7 @@ class FittableSpec(AgentSpec):
     """The `module:Class` of its `Scorer`."""
     simulated_likelihood: ClassVar[bool] = False
     """True where the likelihood is counted from draws, and so moves in small steps."""
+
+    def scoring_work(self, trials: Any, options: int, draws: int) -> Any:
+        """Roughly the most nanoseconds that one replay takes, for a number of trials or an array of them."""
+        return 15 * options * trials

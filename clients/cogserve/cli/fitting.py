@@ -1,0 +1,157 @@
+"""The commands that read recorded choices, and fit models to them."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cogserve.cli.options import Connect, Out, Scheduler, addresses
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A data file or folder, or a fit spec.")]
+Task = Annotated[str | None, typer.Option(metavar="KIND", help="What was played: iowa or bandit.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=NAME,...",
+        help="Name the column of participant, session, trial, choice, win, loss or net.",
+    ),
+]
+Options = Annotated[
+    str | None, typer.Option(metavar="A,B,...", help="How the file spells the options, or decks A to D.")
+]
+Where = Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Read only these rows.")]
+Models = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B,...",
+        help="From wsls, q_learning, pvl_delta, pvl_decay, vpp, orl, ibl_softmax and ibl. "
+        "By default all but ibl, which is slower.",
+    ),
+]
+Seed = Annotated[int | None, typer.Option(metavar="S", help="Fixes all randomness; 1 by default.")]
+Effort = Annotated[float | None, typer.Option(metavar="X", help="Search from X times as many places.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Processes to use. By default a large job takes up to 8 cores."),
+]
+
+
+def data(
+    file: File,
+    task: Task = None,
+    columns: Columns = None,
+    options: Options = None,
+    where: Where = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show how a data file is understood."""
+    from cogserve_specs.fit import Fit, load_with
+
+    spec = load_with(file, Fit, _reading(task, columns, options, where))
+    from cogserve.data.choices import read_choices
+
+    found = read_choices(spec)
+    if as_json:
+        print(json.dumps({**found.totals(), "columns": found.columns, "notes": found.notes}, indent=2))
+    else:
+        print(found.describe())
+
+
+def fit(
+    file: File,
+    out: Out,
+    task: Task = None,
+    models: Models = None,
+    columns: Columns = None,
+    options: Options = None,
+    where: Where = None,
+    pooled: Annotated[bool, typer.Option("--pooled", help="One set of parameters for everybody.")] = False,
+    held_out: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The last trials to predict; 0.25 by default.")
+    ] = None,
+    seed: Seed = None,
+    effort: Effort = None,
+    connect: Connect = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Fit models to recorded choices, compare them and check them."""
+    from cogserve_specs.fit import Fit, load_with
+
+    settings = {
+        "models": models,
+        "pooled": pooled or None,
+        "held_out": held_out,
+        "seed": seed,
+        "effort": effort,
+    }
+    spec = load_with(file, Fit, _reading(task, columns, options, where) | settings)
+    from cogserve.fitting.fit import fit
+
+    results = fit(spec, out, connect=addresses(connect), workers=workers, scheduler=scheduler)
+    shown = ["model", "free_parameters", "nll", "aic", "bic", "held_out_nll", "best_by_bic", "flagged"]
+    print(results.data.describe(), end="\n\n")
+    print(results.comparison.filter(shown).to_string(index=False, float_format="{:.2f}".format))
+    print(f"Report: {out / 'report.html'}")
+
+
+def recover(
+    out: Out,
+    spec: Annotated[Path | None, typer.Argument(metavar="[SPEC]", help="A recovery spec.")] = None,
+    task: Task = None,
+    models: Models = None,
+    participants: Annotated[
+        int | None, typer.Option(metavar="N", help="For each model; 50 by default.")
+    ] = None,
+    trials: Annotated[int | None, typer.Option(metavar="N", help="With --task; 100 by default.")] = None,
+    parameters: Annotated[
+        str | None, typer.Option(metavar="FITS", help="Draw true values from this fits.csv.")
+    ] = None,
+    seed: Seed = None,
+    effort: Effort = None,
+    connect: Connect = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Simulate each model, and see whether fitting finds it and its parameters."""
+    from cogserve_specs.base import InputError
+    from cogserve_specs.fit import Recovery, load_with
+
+    if trials is not None and task is None:
+        raise InputError("--trials goes with --task; in a spec, set the task's own 'trials'")
+    settings = {
+        "models": models,
+        "participants": participants,
+        "parameters": parameters,
+        "seed": seed,
+        "effort": effort,
+    }
+    played = task if trials is None else {"kind": task, "trials": trials}
+    recovery = load_with(spec or {}, Recovery, {"task": played, **settings})
+    from cogserve.fitting.recovery import recover
+
+    results = recover(recovery, out, connect=addresses(connect), workers=workers, scheduler=scheduler)
+    for table in (results.recovery, results.confusion):
+        print(table.to_string(index=False, float_format="{:.2f}".format), end="\n\n")
+    print(f"Report: {out / 'report.html'}")
+
+
+def _reading(
+    task: str | None, columns: list[str] | None, options: str | None, where: list[str] | None
+) -> dict[str, Any]:
+    return {
+        "task": task and task.lower(),
+        "columns": _pairs("--columns", [pair for each in columns or [] for pair in each.split(",")]),
+        "options": options and [code.strip() for code in options.split(",")],
+        "where": _pairs("--where", where or []),
+    }
+
+
+def _pairs(option: str, pairs: list[str]) -> dict[str, str] | None:
+    from cogserve_specs.base import InputError
+
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        example = "choice=Deck" if option == "--columns" else "phase=test"
+        raise InputError(f"{option} takes pairs such as {example}, not {malformed[0]!r}")
+    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)} or None

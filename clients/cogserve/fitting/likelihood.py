@@ -1,0 +1,73 @@
+"""A model's likelihood of recorded choices, as its service computes it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cogserve.cohorts import Cohort
+from cogserve.connections import Connection
+from cogserve.data.choices import ChoiceData
+from cogserve_api.arrays import MESSAGE_BYTES, Floats, Ints, pack
+from cogserve_api.v1.play_pb2 import TaskInfo
+from cogserve_api.v1.scoring_pb2 import CreateScorerRequest, ScoreRequest
+from cogserve_api.v1.scoring_pb2_grpc import ScoringServiceStub
+from cogserve_specs.agents.fittable import MOST_WORK, FittableSpec
+from cogserve_specs.base import InputError
+
+_WORK_PER_CALL = 1e9
+_REPLAYS_PER_CALL = 50_000
+
+
+class Likelihood(Cohort):
+    """Each participant's sessions are uploaded once, and then scored under any parameters."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        agent: FittableSpec,
+        task: TaskInfo,
+        data: ChoiceData,
+        key: int = 0,
+        draws: int = 0,
+    ) -> None:
+        super().__init__(connection, None)
+        self.stub = connection.stub(ScoringServiceStub)
+        starts = data.session_starts()
+        lengths, person = np.diff(starts), data.person_numbers()[starts[:-1]]
+        self._sessions = np.bincount(person)
+        self._first_session = np.cumsum(self._sessions) - self._sessions
+        self._work = np.bincount(person, agent.scoring_work(lengths.astype(float), len(data.labels), draws))
+        request = CreateScorerRequest(
+            cohort=self.id,
+            spec=agent.to_wire(),
+            task=task,
+            lengths=pack(lengths, np.int32),
+            actions=pack(data.trials.action, np.int32),
+            rewards=pack(data.trials.reward, np.float64),
+            open=b"" if data.open is None else pack(data.open, np.uint8),
+            forgone=b"" if data.forgone is None else pack(data.forgone, np.float64),
+            key=key,
+            draws=draws,
+        )
+        if request.ByteSize() > MESSAGE_BYTES or self._work.max() + _WORK_PER_CALL > MOST_WORK:
+            raise InputError(
+                f"sessions of up to {lengths.max():,} trials are too much to fit {agent.kind} to"
+            )
+        self.stub.CreateScorer(request)
+
+    def nll(self, person: Ints, parameters: Mapping[str, Floats]) -> Floats:
+        """For each row, minus the log-likelihood of that person's choices under that row's parameters."""
+        load = np.maximum(self._work[person] / _WORK_PER_CALL, self._sessions[person] / _REPLAYS_PER_CALL)
+        calls = np.split(np.arange(len(person)), np.flatnonzero(np.diff(np.cumsum(load) // 1)) + 1)
+        total = np.empty(len(person))
+        for rows in calls if len(person) else ():
+            counts = self._sessions[person[rows]]
+            firsts, row = np.cumsum(counts) - counts, np.repeat(rows, counts)
+            session = self._first_session[person[row]] + np.arange(len(row)) - np.repeat(firsts, counts)
+            request = ScoreRequest(
+                cohort=self.id,
+                histories=pack(session, np.int32),
+                parameters={name: pack(values[row], np.float64) for name, values in parameters.items()},
+            )
+            total[rows] = -np.add.reduceat(np.frombuffer(self.stub.Score(request).log_probabilities), firsts)
+        return total

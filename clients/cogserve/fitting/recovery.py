@@ -1,0 +1,168 @@
+"""`cogserve.recover`: can fitting find the model, and the parameters, that made the data?"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cogserve import folders
+from cogserve.connections import Services
+from cogserve.data.choices import ChoiceData, read_choices
+from cogserve.data.tables import read_table
+from cogserve.fitting.comparison import winners
+from cogserve.fitting.estimation import Job, estimate_all
+from cogserve.fitting.setting import Setting, setting_of
+from cogserve.running.experiment import run
+from cogserve.running.inputs import hash_files, named_files, with_files_read
+from cogserve_api.options import digest
+from cogserve_specs.base import InputError, TaskSpec
+from cogserve_specs.files import Source
+from cogserve_specs.fit import CHANCE, DataSpec, Model, Recovery, load_with
+from cogserve_specs.tasks.bandit import BanditSpec
+from cogserve_specs.tasks.iowa import IowaSpec
+
+
+@dataclass(frozen=True, repr=False)
+class Recovered:
+    parameters: pd.DataFrame
+    """A row for each true value, with its estimate and interval under the true model."""
+    recovery: pd.DataFrame
+    """A row for each model's each parameter: how well estimates follow the truth."""
+    confusion: pd.DataFrame
+    """For each criterion and true model, the share of participants that each model fits best."""
+    fits: pd.DataFrame
+    """Every fit, with its `true_model`."""
+
+    def __repr__(self) -> str:
+        return f"{self.recovery}\n\n{self.confusion}"
+
+
+def recover(
+    source: Source | None = None,
+    out: str | Path | None = None,
+    *,
+    connect: Mapping[str, str] | None = None,
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Recovered:
+    """A recovery study, such as `recover(task="iowa", models=["wsls", "orl"])`. See `fit` for the rest."""
+    spec, services = load_with(source or {}, Recovery, settings), Services(dict(connect or {}))
+    if out is not None:
+        folders.check_unused(Path(out))
+    setting = _setting(with_files_read(spec.task))
+    truths, jobs = [], []
+    for true_model in spec.models:
+        truths.append(_true_values(spec, true_model, setting))
+        data = _simulate(spec, true_model, truths[-1], setting, services)
+        jobs += [
+            Job(model, data, setting, spec, services, intervals=model is true_model) for model in spec.models
+        ]
+    folder = None if out is None else folders.claim(out)
+    estimates, count = estimate_all(jobs, workers, scheduler), len(spec.models)
+
+    own = [each.parameters for each in estimates[:: count + 1]]
+    parameters = pd.concat(
+        [each.assign(true=truth.to_numpy().ravel()) for each, truth in zip(own, truths, strict=True)]
+    )
+    fits = pd.concat(
+        [
+            each.fits.assign(true_model=spec.models[place // count].title)
+            for place, each in enumerate(estimates)
+        ]
+    )[["true_model", "participant", "model", "nll", "aic", "bic", "chance_nll", "flags"]].reset_index(
+        drop=True
+    )
+    results = Recovered(parameters.reset_index(drop=True), _summarise(parameters), _confusion(fits), fits)
+    if folder:
+        from cogserve.report.recovery import write_report
+
+        for name in ("parameters", "recovery", "confusion", "fits"):
+            folders.write_csv(folder / f"{name}.csv", getattr(results, name))
+        folders.write_manifest(
+            folder, {"spec": spec.model_dump(mode="json"), "files": hash_files(named_files(spec))}
+        )
+        write_report(folder, spec, results)
+    return results
+
+
+def _setting(task: TaskSpec) -> Setting:
+    if isinstance(task, IowaSpec):
+        nets = [win - abs(loss) for cards in task.cards().values() for win, loss in cards]
+        return setting_of(task.kind, list(task.cards()), np.array(nets), forgone=False)
+    assert isinstance(task, BanditSpec)
+    ends = [
+        payoff + side * 3 * arm.sd
+        for arm in task.options.values()
+        for payoff in arm.lottery()[0]
+        for side in (-1, 1)
+    ]
+    return setting_of(task.kind, list(task.options), np.array(ends), task.forgone)
+
+
+def _true_values(spec: Recovery, model: Model, setting: Setting) -> pd.DataFrame:
+    ranges, random = (
+        model.ranges(setting.payoff_size),
+        np.random.default_rng([spec.seed, digest(model.title.encode())]),
+    )
+    if spec.parameters is None:
+        return pd.DataFrame(
+            {name: random.uniform(*span.typical, spec.participants) for name, span in ranges.items()}
+        )
+    table = read_table(spec.parameters, ["model", *ranges])
+    table = table.rows(table.text("model") == model.title)
+    if not len(table):
+        raise InputError(f"{spec.parameters} holds no fits of {model.title}")
+    drawn = np.resize(random.permutation(len(table)), spec.participants)
+    return pd.DataFrame({name: table.numbers(name)[drawn] for name in ranges})
+
+
+def _simulate(
+    spec: Recovery, model: Model, truth: pd.DataFrame, setting: Setting, services: Services
+) -> ChoiceData:
+    """Through the same run, trial table and reader as a user's own simulation."""
+    experiment = {
+        "seed": (spec.seed + digest(model.title.encode())) % 2**63,
+        "participants": spec.participants,
+        "task": spec.task,
+        "agent": model.agent(),
+        "per_participant": {f"agent.{name}": truth[name].tolist() for name in truth},
+    }
+    results = run(experiment, connect=services.addresses)
+    options = list(setting.task.actions) if spec.task.kind == "bandit" else None
+    source = {"data": str(results.folder / "trials.parquet"), "task": spec.task.kind, "options": options}
+    return read_choices(DataSpec.model_validate(source))
+
+
+def _summarise(parameters: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (model, name), each in parameters.groupby(["model", "parameter"], sort=False):
+        true, estimate = each["true"], each.estimate
+        varies = true.nunique() > 1 and estimate.nunique() > 1
+        rows.append(
+            {
+                "model": model,
+                "parameter": name,
+                "rank_correlation": np.corrcoef(true.rank(), estimate.rank())[0, 1] if varies else np.nan,
+                "median_error": (estimate - true).median(),
+                "median_absolute_error": (estimate - true).abs().median(),
+                "interval_coverage": ((each.low <= true) & (true <= each.high)).mean(),
+                "at_bound": each.at_bound.mean(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _confusion(fits: pd.DataFrame) -> pd.DataFrame:
+    models = [*fits.model.unique(), CHANCE]
+    shares = {
+        (criterion, true_model): winners(own, criterion)
+        .value_counts(normalize=True)
+        .reindex(models, fill_value=0)
+        for criterion in ("bic", "aic")
+        for true_model, own in fits.groupby("true_model", sort=False)
+    }
+    return pd.DataFrame(shares).T.rename_axis(index=["criterion", "true_model"], columns=None).reset_index()

@@ -1,0 +1,159 @@
+"""The report of a fit, and its figures as files for a paper."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from cogserve.fitting.checks import GOOD, OBSERVED, SWITCHES
+from cogserve.fitting.setting import Setting
+from cogserve.report.page import Block, Code, Plot, Section, number, save_figure, with_interval, write_page
+from cogserve.report.plots import COLOURS, panels, styled
+from cogserve_specs.fit import CHANCE, Fit, Model
+
+if TYPE_CHECKING:
+    from cogserve.fitting.fit import Fits
+
+_MOST_DRAWN = 8
+
+
+@styled()
+def write_report(folder: Path, spec: Fit, setting: Setting, results: "Fits") -> None:
+    comparison, best = results.comparison, results.comparison.model[0]
+    figures = {"comparison": _comparison(comparison, spec.pooled), "checks": _checks(results, spec)}
+    for name, plot in figures.items():
+        save_figure(plot.figure, folder / f"{name}.pdf")
+    sections = [
+        Section("Comparison", [*_tables(comparison, spec), figures["comparison"]]),
+        Section("Predictive checks", [figures["checks"]]),
+        *(
+            Section(f"Estimates: {model.title}", list(_estimates(model, setting, results)))
+            for model in spec.models
+        ),
+        Section("How the data were read", [Code(results.data.describe())]),
+    ]
+    totals, how = results.data.totals(), "all together" if spec.pooled else "one at a time"
+    verdict = "No model beats chance by BIC." if best == CHANCE else f"The lowest BIC is that of {best}."
+    lead = (
+        f"{totals['trials']:,} choices by {totals['participants']:,} participant(s) on the {spec.task} task, "
+        f"fitted {how} by maximum likelihood. {verdict} Seed {spec.seed}."
+    )
+    write_page(folder / "report.html", spec.name, lead, sections)
+
+
+def _tables(comparison: pd.DataFrame, spec: Fit) -> Iterator[Block]:
+    yield (
+        ("Totals over everybody" if spec.pooled else "Means over participants")
+        + "; lower is better. NLL is minus the log-likelihood, and ΔBIC is from the best model."
+        + f" Held-out NLL is of each person's last {spec.held_out:.0%} of trials, under a fit to the rest."
+        * bool(spec.held_out)
+    )
+    headings = {"free_parameters": "parameters", "nll": "NLL", "aic": "AIC", "bic": "BIC", "delta": "ΔBIC"}
+    headings["held_out_nll"] = "held-out NLL"
+    if not spec.pooled:
+        headings |= {"delta": "ΔBIC [95%]", "held_out_median": "its median", "best_by_bic": "best by BIC for"}
+        headings |= {"best_by_aic": "by AIC", "beats_chance_held_out": "beats chance, held out, for"}
+    delta = map(with_interval, *(comparison[f"delta_bic{end}"].round(1) for end in ("", "_low", "_high")))
+    yield comparison.assign(delta=list(delta)).round(1).filter(["model", *headings]).rename(columns=headings)
+    if spec.held_out and not spec.pooled:
+        yield "A few overconfident fits can dominate a held-out mean, so read it beside the median."
+
+
+def _comparison(comparison: pd.DataFrame, pooled: bool) -> Plot:
+    held_out = "held_out_nll" in comparison
+    figure, grid = panels(1 + (not pooled) + held_out, height=1.2 + 0.32 * len(comparison), sharey=True)
+    place = np.arange(len(comparison))
+    colours = [COLOURS[-1] if model == CHANCE else COLOURS[0] for model in comparison.model]
+    grid[0].barh(
+        place, comparison.delta_bic, color=colours, xerr=comparison.delta_bic_high - comparison.delta_bic
+    )
+    grid[0].set(yticks=place, yticklabels=comparison.model, xlabel="BIC above the best model's")
+    grid[0].invert_yaxis()
+    if not pooled:
+        grid[1].barh(place, comparison.best_by_bic, color=colours)
+        grid[1].set(xlabel="participants best fitted, by BIC")
+        grid[1].locator_params("x", integer=True)
+    if held_out:
+        grid[-1].barh(place, comparison.held_out_median, color=colours)
+        grid[-1].set(xlabel="held-out NLL" if pooled else "median held-out NLL")
+    return Plot(
+        figure, "The models beside chance, in grey." + " Whiskers are paired 95% intervals." * (not pooled)
+    )
+
+
+def _checks(results: "Fits", spec: Fit) -> Plot:
+    checks, fitted = results.checks, [model for model in results.comparison.model if model != CHANCE]
+    models = fitted[:_MOST_DRAWN]
+    whole = (checks.first_trial == 1) & (checks.last_trial == checks.last_trial.max())
+    curves, shares = (
+        checks if whole.all() else checks[~whole],
+        checks[checks.measure.str.startswith("share of ")],
+    )
+    figure, grid = panels(3, height=3.8)
+    good = "share of decks C and D" if spec.task == "iowa" else "share of the best option"
+    for source, colour in zip(
+        [OBSERVED, *models], ["black", *np.delete(COLOURS, 6), "#882255"], strict=False
+    ):
+        for axes, measure, label in zip(grid, (GOOD, SWITCHES), (good, "switch rate"), strict=False):
+            rows = curves[(curves.source == source) & (curves.measure == measure)]
+            _curve(axes, (rows.first_trial + rows.last_trial) / 2, rows, colour, source)
+            axes.set(xlabel="trial", ylabel=label)
+        rows = shares[shares.source == source]
+        place = np.arange(len(rows))
+        if source == OBSERVED:
+            grid[2].bar(place, rows["mean"], color="#d9dee5", yerr=rows.high - rows["mean"])
+            labels = rows.measure.str.removeprefix("share of ").str[:12]
+            grid[2].set(xticks=place, xticklabels=labels, xlabel="option", ylabel="share of choices")
+        else:
+            offset = 0.7 * ((models.index(source) + 0.5) / len(models) - 0.5)
+            grid[2].errorbar(
+                place + offset, rows["mean"], rows.high - rows["mean"], fmt="o", ms=4, lw=1, color=colour
+            )
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(models) + 1)
+    return Plot(
+        figure,
+        "The data (black lines, grey bars) beside agents that play freely with the fitted parameters, "
+        "each on the payoffs that its participant faced. Bands and whiskers are 95% intervals across "
+        "participants." + f" The best {_MOST_DRAWN} models are drawn." * (len(fitted) > _MOST_DRAWN),
+    )
+
+
+def _curve(axes: Axes, trial: pd.Series, rows: pd.DataFrame, colour: str, source: str) -> None:
+    observed = source == OBSERVED
+    axes.plot(
+        trial, rows["mean"], "o-" if observed else "-", ms=4, color=colour, label=source, zorder=3 + observed
+    )
+    axes.fill_between(
+        trial, rows.low.clip(0), rows.high.clip(upper=1), color=colour, alpha=0.16 if observed else 0.07, lw=0
+    )
+
+
+def _estimates(model: Model, setting: Setting, results: "Fits") -> Iterator[Block]:
+    fits, ranges = results.fits[results.fits.model == model.title], model.ranges(setting.payoff_size)
+    estimates = results.parameters[results.parameters.model == model.title].groupby("parameter", sort=False)
+    fixed = "".join(f" {name} is fixed at {value}." for name, value in model.fixed.items())
+    flags = fits["flags"].str.split("; ").explode().value_counts()
+    raised = [
+        f"{flag} ({count})" for flag, count in flags.items() if flag and not str(flag).endswith("at a bound")
+    ]
+    yield f"Choice rule: {model.agent().choice_rule}.{fixed}" + f" Flagged: {', '.join(raised)}." * bool(
+        raised
+    )
+    rows = []
+    for name, span in ranges.items():
+        each = estimates.get_group(name)
+        row = {"parameter": name, "range": f"{number(span.low)} to {number(span.high)}"}
+        if len(fits) == 1:
+            row["estimate [95% interval]"] = with_interval(*each[["estimate", "low", "high"]].iloc[0])
+            row["at a bound"] = "yes" if each.at_bound.any() else "no"
+        else:
+            row["median [quartiles]"] = with_interval(*each.estimate.quantile([0.5, 0.25, 0.75]).round(6))
+            row["at a bound"] = f"{each.at_bound.mean():.0%}"
+            row["interval spans the whole range"] = (
+                f"{((each.low <= span.low) & (each.high >= span.high)).mean():.0%}"
+            )
+        rows.append(row)
+    yield pd.DataFrame(rows)

@@ -1,0 +1,83 @@
+"""ScoringService, which is the same for every fittable model."""
+
+from pkgutil import resolve_name
+
+import numpy as np
+
+from cogserve_api.arrays import MESSAGE_BYTES, unpack, unpack_indices, unpack_numbers
+from cogserve_api.errors import InvalidArgument, ResourceExhausted, require
+from cogserve_api.v1 import scoring_pb2 as pb
+from cogserve_services.interfaces import State
+from cogserve_services.scoring import Histories, Scorer, Scores
+from cogserve_services.serving.agent_cohort import check_task, read_parameters
+from cogserve_services.serving.host import Host
+from cogserve_services.serving.hosted import Hosted, read_spec
+from cogserve_specs.agents.fittable import MOST_DRAWS, MOST_WORK, FittableSpec
+
+
+class ScoringService:
+    def __init__(self, host: Host) -> None:
+        self.name, self.cohorts = host.name, host.cohorts
+
+    def CreateScorer(self, request: pb.CreateScorerRequest, _: object) -> pb.CreateScorerResponse:
+        spec = read_spec(request.spec, "agent", self.name)
+        if not isinstance(spec, FittableSpec):
+            raise InvalidArgument(f"spec: {spec.kind} cannot be fitted")
+        self.cohorts.make_room(len(request.actions) // 4 * len(request.task.actions) + 2 * request.ByteSize())
+        self.cohorts.create(request.cohort, request, spec, 1, lambda: HostedScorer(spec, request))
+        return pb.CreateScorerResponse()
+
+    def Score(self, request: pb.ScoreRequest, _: object) -> pb.ScoreResponse:
+        with self.cohorts.reading(request.cohort, HostedScorer) as hosted:
+            return hosted.score(request)
+
+
+class HostedScorer(Hosted):
+    spec: FittableSpec
+
+    def __init__(self, spec: FittableSpec, request: pb.CreateScorerRequest) -> None:
+        check_task(request.task)
+        require(request.draws <= MOST_DRAWS, f"draws: at most {MOST_DRAWS:,}")
+        self.spec, self.size, self.histories = spec, 1, _read_histories(request)
+        self.lengths = np.diff(self.histories.start)
+        self.work = spec.scoring_work(self.lengths.astype(float), len(request.task.actions), request.draws)
+        self.scorer: Scorer[FittableSpec] = resolve_name(spec.scorer)(
+            spec, request.task, self.histories, request.key, request.draws
+        )
+
+    def score(self, request: pb.ScoreRequest) -> pb.ScoreResponse:
+        history = unpack_indices(request.histories, "histories")
+        known = len(history) and 0 <= history.min() <= history.max() < len(self.lengths)
+        require(known, f"histories: give one or more, from 0 to {len(self.lengths) - 1}")
+        answers = self.lengths[history] if request.by_trial else np.ones_like(history)
+        if 64 * answers.sum() > MESSAGE_BYTES or self.work[history].sum() > MOST_WORK:
+            raise ResourceExhausted("histories: they are too many or too long for one call")
+        parameters = read_parameters(self.spec, request.parameters, len(history))
+        scores = Scores(np.zeros(answers.sum()), np.cumsum(answers) - answers, int(request.by_trial))
+        self.scorer.score(history, parameters, scores)
+        return pb.ScoreResponse(log_probabilities=scores.values.tobytes())
+
+    def arrays(self) -> State:
+        return self.histories._asdict()
+
+    def adopt(self, saved: State) -> None:
+        raise InvalidArgument("snapshot: histories never change, so upload them again instead")
+
+
+def _read_histories(request: pb.CreateScorerRequest) -> Histories:
+    lengths, options = unpack_indices(request.lengths, "lengths"), len(request.task.actions)
+    require(len(lengths) and lengths.min() > 0, "lengths: give one or more, each at least 1")
+    trials = int(lengths.sum())
+    action = unpack_indices(request.actions, "actions", trials)
+    require(0 <= action.min() <= action.max() < options, "actions: each must be a position in task.actions")
+    is_open = np.ones((trials, options), np.bool_)
+    if request.open:
+        is_open = unpack(request.open, np.uint8, "open", trials, options) > 0
+        require(is_open[np.arange(trials), action].all(), "open: a chosen action must have been open")
+    return Histories(
+        np.append(0, np.cumsum(lengths)),
+        action,
+        unpack_numbers(request.rewards, "rewards", trials),
+        is_open,
+        unpack_numbers(request.forgone, "forgone", trials, options if request.task.forgone else 0),
+    )
