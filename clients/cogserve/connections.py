@@ -118,6 +118,8 @@ class Services:
 
     def __getitem__(self, service: str) -> Connection:
         if service not in self.addresses:
+            if service.startswith("external_"):
+                raise InputError(f"say where the external server is, with --connect {service}=HOST:PORT")
             return _embedded(service)
         token, authority = os.environ.get("COGSERVE_TOKEN"), os.environ.get("COGSERVE_TLS_CA")
         return _remote(service, self.addresses[service], token, authority)

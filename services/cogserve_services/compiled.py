@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,3 +23,14 @@ def lean_kernel(function: Function) -> Function:
         Function,
         numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function),
     )
+
+
+@lean_kernel
+def unsigned(index: int) -> int:
+    """An index that compiled code need not test for being negative. Add no signed number to it."""
+    return np.uint64(index)  # type: ignore[return-value]
+
+
+@lean_kernel
+def unsigned_range(first: int, end: int) -> range:
+    return range(unsigned(first), unsigned(end))

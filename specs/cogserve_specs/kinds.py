@@ -54,6 +54,7 @@ TASKS = Kinds(
         "bandit": "cogserve_specs.tasks.bandit:BanditSpec",
         "cartpole": "cogserve_specs.tasks.cartpole:CartPoleSpec",
         "iowa": "cogserve_specs.tasks.iowa:IowaSpec",
+        "external": "cogserve_specs.external:ExternalTask",
     },
 )
 
@@ -72,6 +73,7 @@ AGENTS = Kinds(
         "random": "cogserve_specs.agents.random:RandomSpec",
         "simulated_player": "cogserve_specs.agents.player:SimulatedPlayerSpec",
         "sarsa_cc": "cogserve_specs.agents.sarsa_cc:SarsaCcSpec",
+        "external": "cogserve_specs.external:ExternalAgent",
     },
 )
 
@@ -81,5 +83,6 @@ SERVICES = ("environment", "ibl", "sarsa_cc", "dqn", "boolean_net", "baselines")
 
 def check_service(name: str) -> None:
     """Refuse a name that is neither a service of ours nor a plug-in's."""
-    if name not in SERVICES and name not in (AGENTS.spec_class(kind).service for kind in AGENTS.names()):
+    others = (AGENTS.spec_class(kind).service for kind in AGENTS.names() if kind != "external")
+    if name not in SERVICES and name not in others:
         raise InputError(f"there is no service called {name!r}; the services are {', '.join(SERVICES)}")

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cogserve.cli import experiments, fitting, services
+from cogserve.cli import conformance, experiments, fitting, services
 
 app = typer.Typer(
     help="Run, fit and serve models of human learning and decision making.",
@@ -25,6 +25,7 @@ for command in (
     services.serve,
     services.up,
     services.health,
+    conformance.conform,
 ):
     app.command()(command)
 

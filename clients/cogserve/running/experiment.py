@@ -57,7 +57,9 @@ def run(
     if out is not None and not resume:
         folders.check_unused(Path(out), ", or --resume an interrupted run")
     jobs = whole_jobs(experiment)
-    for service in services.addresses.keys() - {job.agent.service for job in jobs}:
+    for service in services.addresses.keys() - {
+        spec.service for job in jobs for spec in (job.task, job.agent)
+    }:
         check_service(service)
     tasks = [_rehearse(job, services) for job in jobs]
     folder = (

@@ -36,6 +36,7 @@ class IblAgent(Learner[IblSpec]):
             read_parameters(spec, cohort.parameters, optimism),
             deciding.new_clocks(cohort.keys),
         )
+        self.clocks.now[:] = cohort.start_time
         self.decays = np.unique(self.parameters.decay)
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
         if spec.instances:
@@ -44,18 +45,20 @@ class IblAgent(Learner[IblSpec]):
             self.memory = memory.rewritten(self.memory, np.arange(cohort.size), priors)
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
-        self._make_room(members, self.options.largest if self.spec.store_default else 0)
-        return self._choose(members, situation, _NOT_GREEDY)
+        return self._best(self.values(members, situation), situation, self.clocks.streams, members)
 
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
-        return self._choose(members, situation, streams)
+        return self._best(
+            self.values(members, situation, streams), situation, streams, np.arange(len(members))
+        )
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
         before, option, reward, _, _, forgone = transitions
         self._make_room(members, 1 if forgone is None else self.options.largest)
         options = self.encoding.options(self.options)
         forgone = _NOTHING_FORGONE if forgone is None else forgone
-        deciding.learn(self.memory, options, self.clocks, members, *before, option, reward, forgone)
+        features = np.empty(self.memory.features.shape[2])
+        deciding.learn(self.memory, options, self.clocks, members, *before, option, reward, forgone, features)
 
     def watch(self, members: Ints, demonstration: Transitions) -> None:
         """Demonstrated choices are remembered as priors are, at time 0."""
@@ -123,7 +126,10 @@ class IblAgent(Learner[IblSpec]):
         require(0 <= counters.min() <= counters.max() < LATEST_TIME, "snapshot: its clocks are damaged")
         self.memory = memory.checked(Memory(**stored), self.memory, self.clocks.learned_at)
 
-    def _choose(self, members: Ints, situation: Situation, greedy_streams: Keys) -> Ints:
+    def values(self, members: Ints, situation: Situation, greedy_streams: Keys = _NOT_GREEDY) -> Floats:
+        """Start a decision, and give each member's blended values. Given streams, only look."""
+        if greedy_streams is _NOT_GREEDY:
+            self._make_room(members, self.options.largest if self.spec.store_default else 0)
         ages = self.memory.time.shape[1] + 2
         if self.parameters.powers.shape[1] < ages:
             self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
@@ -134,18 +140,20 @@ class IblAgent(Learner[IblSpec]):
             self.similarities,
             self.encoding.options(self.options),
         )
-        values: Floats = np.empty(self.options.largest)
-        workspace = np.empty((4, self.memory.key.shape[1]))
-        return deciding.choose(
+        return deciding.value_options(
             *model,
             self.clocks,
             members,
             *situation,
             self.spec.store_default,
             greedy_streams,
-            values,
-            workspace,
+            self.options.largest,
         )
+
+    def _best(self, values: Floats, situation: Situation, streams: Keys, stream_of_row: Ints) -> Ints:
+        choices = np.empty(len(values), np.int64)
+        deciding.pick_best(values, self.options.count, situation.option_set, streams, stream_of_row, choices)
+        return choices
 
     def _make_room(self, members: Ints, more: int) -> None:
         instances, occurrences = memory.fullest(self.memory, members)

@@ -12,16 +12,14 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import lean_kernel
+from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
+from cogserve_services.elementary import exp, log
 from cogserve_services.ibl.memory import Memory
 from cogserve_services.streams import uniform
 from cogserve_specs.agents.ibl import IblSpec, SimilarityKind
 
 SIMILARITY_KINDS = get_args(SimilarityKind)
 LINEAR, QUADRATIC, RATIO, RATIO_SQUARED, EQUALITY = range(len(SIMILARITY_KINDS))
-
-BASE, MISMATCH, ACTIVATION, WEIGHT = range(4)
-"""The rows of the workspace in which `blend` leaves its working, a column for each instance."""
 
 _COLDEST = 1e-290
 """Stands in for a temperature of 0, at which only the most active instance is retrieved."""
@@ -66,28 +64,43 @@ class Similarities(NamedTuple):
     high: Floats
 
 
+class Retrievals(NamedTuple):
+    """A workspace with a place for each matching instance of a batch of options.
+
+    Gathering many options' instances first lets the logarithms and exponentials run as vector instructions.
+    """
+
+    trace: Floats  # the sum under the base level's logarithm
+    mismatch: Floats
+    noise: Floats  # sigma
+    draw: Floats  # u
+    outcome: Floats
+    activation: Floats
+    weight: Floats  # the retrieval probability, times a constant of its option
+
+
 @lean_kernel
-def base_level(memory: Memory, parameters: Parameters, member: int, instance: int, now: int) -> float:
-    times = memory.time[member, memory.start[member, instance] : memory.start[member, instance + 1]]
-    decay, powers = float(parameters.decay[member]), parameters.powers[parameters.decay_row[member]]
-    oldest = now - times[0]
+def trace(memory: Memory, parameters: Parameters, member: int, instance: int, now: int) -> float:
+    first, end = memory.start[member, instance], memory.start[member, instance + unsigned(1)]
+    decay, row = parameters.decay[member], unsigned(parameters.decay_row[member])
+    oldest = now - memory.time[member, first]
+    tabulated = oldest < parameters.powers.shape[1]
     if parameters.approximate:
-        return math.log(len(times) / (1 - decay)) - decay * math.log(oldest)
-    if len(times) == 1:
-        return -decay * math.log(oldest)
-    trace = 0.0
-    if oldest < len(powers):
-        for time in times:
-            trace += powers[np.uint64(now - time)]
+        power = parameters.powers[row, oldest] if tabulated else math.pow(oldest, -decay)
+        return float((end - first) / (1 - decay) * power)
+    total = 0.0
+    if tabulated:
+        for occurrence in unsigned_range(first, end):
+            total += parameters.powers[row, unsigned(now - memory.time[member, occurrence])]
     else:
-        for time in times:
-            trace += math.pow(now - time, -decay)
-    return math.log(trace)
+        for occurrence in range(first, end):
+            total += math.pow(now - memory.time[member, occurrence], -decay)
+    return total
 
 
 @lean_kernel
 def tabulate_powers(decays: Floats, powers: Floats) -> None:
-    """With the very `pow` of `base_level`, so that the table's length never shows in a result."""
+    """With the very `pow` of `trace`, so that the table's length never shows in a result."""
     for row, decay in enumerate(decays):
         for age in range(1, powers.shape[1]):
             powers[row, age] = math.pow(age, -decay)
@@ -107,7 +120,7 @@ def similarity(kind: int, a: float, b: float, low: float, high: float) -> float:
 
 
 @lean_kernel
-def blend(
+def retrieve(
     memory: Memory,
     parameters: Parameters,
     similarities: Similarities,
@@ -118,33 +131,46 @@ def blend(
     noise: float,
     streams: Keys,
     stream: int,
-    workspace: Floats,
-) -> float:
-    """The blended value of an option that has these features and this range of matching instances."""
-    first, last = matches
+    into: Retrievals,
+    place: int,
+) -> int:
+    """Gather the instances that match one option, from `place` on. Returns the next free place."""
     kind, weight, low, high = similarities
-    highest = -math.inf
-    for instance in range(first, last):
-        base = base_level(memory, parameters, member, instance, now)
+    for instance in unsigned_range(matches[0], matches[1]):
         mismatch = 0.0
         for k in range(len(features)):
             alike = similarity(kind[k], features[k], memory.features[member, instance, k], low[k], high[k])
             mismatch += parameters.mismatch_penalty[member] * weight[k] * (alike - 1)
-        activation = base + mismatch
-        if noise > 0:
-            u = uniform(streams, stream)
-            activation += noise * math.log(u / (1 - u))
-        workspace[BASE, instance], workspace[MISMATCH, instance] = base, mismatch
-        workspace[ACTIVATION, instance] = activation
-        highest = max(highest, activation)
+        i = unsigned(place)
+        into.trace[i] = trace(memory, parameters, member, instance, now)
+        into.mismatch[i], into.outcome[i] = mismatch, memory.outcome[member, instance]
+        into.noise[i], into.draw[i] = noise, uniform(streams, stream)
+        place += 1
+    return place
 
-    # Weights are relative to the most active instance, so that they cannot all underflow. Outcomes are
-    # relative to the first, so that equal outcomes blend to exactly their value and ties stay ties.
-    total = blended = 0.0
-    reference = memory.outcome[member, first]
-    for instance in range(first, last):
-        retrieval = math.exp((workspace[ACTIVATION, instance] - highest) / parameters.temperature[member])
-        workspace[WEIGHT, instance] = retrieval
-        total += retrieval
-        blended += retrieval * (memory.outcome[member, instance] - reference)
-    return float(reference + blended / total)
+
+@lean_kernel
+def blend(retrieved: Retrievals, edges: Ints, temperature: Floats, values: Floats) -> None:
+    """The value of each option of a batch. Option j's instances are at `edges[j]` up to `edges[j + 1]`."""
+    trace, mismatch, noise, u, outcome, activation, weight = retrieved
+    for i in range(edges[-1]):
+        activation[i] = log(trace[i]) + mismatch[i] + noise[i] * log(u[i] / (1 - u[i]))
+
+    # Weights are relative to the option's most active instance, so that they cannot all underflow.
+    for option in range(len(edges) - 1):
+        instances = unsigned_range(edges[option], edges[option + 1])
+        highest, coldness = -math.inf, 1 / temperature[option]
+        for i in instances:
+            highest = max(highest, activation[i])
+        for i in instances:
+            weight[i] = (activation[i] - highest) * coldness
+    for i in range(edges[-1]):
+        weight[i] = exp(weight[i])
+
+    # Outcomes are relative to the first, so that equal ones blend to exactly their value and ties stay ties.
+    for option in range(len(edges) - 1):
+        reference, total, blended = outcome[edges[option]], 0.0, 0.0
+        for i in unsigned_range(edges[option], edges[option + 1]):
+            total += weight[i]
+            blended += weight[i] * (outcome[i] - reference)
+        values[option] = reference + blended / total

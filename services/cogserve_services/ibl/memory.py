@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import lean_kernel
+from cogserve_services.compiled import lean_kernel, unsigned
 
 LATEST_TIME = 2**31 - 1
 
@@ -209,5 +209,4 @@ def _open_instance(memory: Memory, member: int, place: int) -> None:
 @lean_kernel
 def _shift_up(values: NDArray[np.generic], first: int, end: int) -> None:
     for step in range(end - first):
-        at = np.uint64(end - 1 - step)  # unsigned, so that the loop compiles to a block move
-        values[at + np.uint64(1)] = values[at]
+        values[unsigned(end - step)] = values[unsigned(end - step - 1)]

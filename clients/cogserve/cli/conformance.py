@@ -1,0 +1,36 @@
+"""The command that checks a server against the contracts."""
+
+from cogserve.cli.experiments import Spec
+from cogserve.cli.options import Connect, addresses
+
+
+def conform(spec: Spec, connect: Connect = None) -> None:
+    """Check that the servers of a spec's task and agent keep the protocol's promises."""
+    from cogserve.conformance import promises
+    from cogserve.conformance.subjects import AgentSubject, Subject
+    from cogserve.connections import Services
+    from cogserve.running.plan import whole_jobs
+    from cogserve_specs.experiment import Experiment
+    from cogserve_specs.files import load
+
+    job, services = whole_jobs(load(spec, Experiment))[0], Services(addresses(connect))
+    tasks, learners = services[job.task.service], services[job.agent.service]
+    broken = 0
+    for subject in (Subject(tasks, job.task), AgentSubject(learners, job.task, job.agent, tasks)):
+        print(
+            f"The agent, {job.agent.kind}:"
+            if isinstance(subject, AgentSubject)
+            else f"The task, {job.task.kind}:"
+        )
+        for name, promise in promises(type(subject)).items():
+            words = name.removeprefix("test_").replace("_", " ")
+            try:
+                with subject:
+                    promise(subject)
+            except Exception as error:  # a server that breaks the contract can trip the client anywhere
+                broken += 1
+                print(f"  BROKEN  {words}: {error}")
+            else:
+                print(f"  kept    {words}")
+    if broken:
+        raise SystemExit(f"cogserve: {broken} promises are broken")

@@ -1,0 +1,46 @@
+"""What AgentService promises."""
+
+import numpy as np
+
+from cogserve.cohorts import Agents
+from cogserve.conformance.subjects import KEYS, AgentSubject, expect, refused
+from cogserve_api.arrays import pack
+from cogserve_api.errors import FailedPrecondition, InvalidArgument
+
+
+def test_evaluation_is_repeatable_and_changes_nothing(subject: AgentSubject) -> None:
+    game = subject.game()
+    game.play(20)
+    agents = game.cohort
+    assert isinstance(agents, Agents)
+    snapshot, members = agents.snapshot(), np.array([2, 0, 2])
+    first, second = (agents.evaluate(members, game.loop.situation, KEYS) for _ in range(2))
+    expect(first == second and len(first) == 4 * len(members), "the same question got two answers")
+    expect(agents.snapshot() == snapshot, "the cohort changed")
+
+
+def test_a_reward_that_is_not_a_number_is_refused_and_changes_nothing(subject: AgentSubject) -> None:
+    game = subject.game()
+    (step, request), snapshot = subject.next_change(game), game.cohort.snapshot()
+    for rewards in ([0, 0, np.nan], [0, np.inf, 0], [0]):
+        request.feedback.reward = pack(rewards, np.float64)
+        with refused(InvalidArgument, "reward"):
+            step(request)
+    expect(game.cohort.snapshot() == snapshot, "the cohort changed")
+
+
+def test_an_unknown_option_set_is_refused_and_changes_nothing(subject: AgentSubject) -> None:
+    game = subject.game()
+    (step, request), snapshot = subject.next_change(game), game.cohort.snapshot()
+    request.situation.option_sets = pack([1, 2, 3], np.uint64)
+    with refused(InvalidArgument, "option_sets"):
+        step(request)
+    expect(game.cohort.snapshot() == snapshot, "the cohort changed")
+
+
+def test_cannot_give_feedback_before_a_decision(subject: AgentSubject) -> None:
+    game, newcomer = subject.game(), subject.open()
+    _, request = subject.next_change(game)
+    newcomer.options = game.environment.options
+    with refused(FailedPrecondition):
+        newcomer.step(request.feedback, request.situation)

@@ -1,0 +1,131 @@
+"""What the checks drive: a cohort on the server under test, and a way to play it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from cogserve.cohorts import Agents, Cohort, Environment
+from cogserve.connections import Connection
+from cogserve.running.loop import Loop
+from cogserve.running.plan import Job
+from cogserve.running.priming import prime
+from cogserve.running.session import Session
+from cogserve_api.arrays import Keys, pack
+from cogserve_api.errors import ServiceError
+from cogserve_api.v1.agent_pb2 import StepRequest, StepResponse
+from cogserve_api.v1.environment_pb2 import ActRequest
+from cogserve_api.v1.play_pb2 import Feedback, Situation
+from cogserve_specs.base import AgentSpec, TaskSpec
+
+KEYS = np.array([11, 2**63 + 5, 987654321], np.uint64)
+EPISODES = 1000
+
+
+class Broken(AssertionError):
+    """A promise that the server does not keep."""
+
+
+def expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise Broken(otherwise)
+
+
+@contextmanager
+def refused(error: type[ServiceError], naming: str = "") -> Iterator[None]:
+    try:
+        yield
+    except error as refusal:
+        expect(naming in str(refusal), f"the refusal does not name {naming!r}: {refusal}")
+    except ServiceError as other:
+        raise Broken(f"the status was {other.status}, not {error.status}: {other}") from None
+    else:
+        raise Broken(f"the request was accepted, and should have been {error.status}")
+
+
+class Game:
+    """A started loop, and the cohort in it that is under test."""
+
+    def __init__(self, cohort: Cohort, environment: Environment, loop: Loop, keys: Keys) -> None:
+        self.cohort, self.environment, self.loop, self.keys = cohort, environment, loop, keys
+        loop.start(np.arange(len(keys)), EPISODES)
+
+    def play(self, steps: int) -> dict[int, list[Any]]:
+        """All that happens to each member, by its key."""
+        history: dict[int, list[Any]] = {key: [] for key in self.keys.tolist()}
+        for _ in range(steps):
+            turn, _ = self.loop.advance()
+            fields = (
+                turn.situation.observation,
+                turn.situation.option_sets,
+                turn.choices,
+                turn.feedback.reward,
+            )
+            rows = [np.frombuffer(field, np.uint8).reshape(len(self.keys), -1) for field in fields]
+            for row, key in enumerate(history):
+                history[key].append([field[row].tobytes() for field in rows])
+        return history
+
+
+class Subject(ExitStack):
+    """A server, and a spec for it to run. Leaving its `with` block closes all that it opened."""
+
+    def __init__(self, connection: Connection, task: TaskSpec) -> None:
+        super().__init__()
+        self.connection, self.task = connection, task
+
+    def open(self, keys: Keys = KEYS, cohort_id: str | None = None) -> Any:
+        return self.enter_context(Environment(self.connection, self.task, keys, cohort_id))
+
+    def game(self, keys: Keys = KEYS) -> Game:
+        environment = self.open(keys)
+
+        def play(feedback: Feedback | None, situation: Situation) -> StepResponse:
+            lanes = np.frombuffer(situation.members, np.int32)
+            sets = environment.options.find(np.frombuffer(situation.option_sets, np.uint64))
+            varied = (keys[lanes] % np.uint64(97)).astype(np.int64) + loop.step[lanes] ** 2 // 3
+            return StepResponse(choices=pack(varied % environment.options.count[sets], np.int32))
+
+        loop = Loop(environment, play)
+        return Game(environment, environment, loop, keys)
+
+    def next_change(self, game: Game) -> tuple[Any, Any]:
+        """A method, and a valid request for it that would change the game's cohort."""
+        loop, cohort = game.loop, game.cohort
+        request = ActRequest(cohort=cohort.id, members=loop.situation.members, choices=loop.choices)
+        request.sequence = cohort.sequence + 1
+        return game.environment.stub.Act, request
+
+
+class AgentSubject(Subject):
+    """`tasks` is a trusted service that runs the task."""
+
+    def __init__(self, connection: Connection, task: TaskSpec, agent: AgentSpec, tasks: Connection) -> None:
+        super().__init__(connection, task)
+        self.agent, self.tasks = agent, tasks
+
+    def open(self, keys: Keys = KEYS, cohort_id: str | None = None) -> Agents:
+        return self._session(keys, cohort_id).agents
+
+    def game(self, keys: Keys = KEYS) -> Game:
+        session = self._session(keys, None)
+        list(prime(session))
+        return Game(session.agents, session.environment, Loop(session.environment, session.agents.step), keys)
+
+    def next_change(self, game: Game) -> tuple[Any, Any]:
+        agents = game.cohort
+        assert isinstance(agents, Agents)
+        reply = game.environment.act(game.loop.situation.members, game.loop.choices)
+        agents.send_option_sets()
+        request = StepRequest(cohort=agents.id, feedback=reply.feedback, situation=reply.situation)
+        request.sequence = agents.sequence + 1
+        return agents.stub.Step, request
+
+    def _session(self, keys: Keys, cohort_id: str | None) -> Session:
+        environment = self.enter_context(Environment(self.tasks, self.task, keys))
+        agents = self.enter_context(
+            Agents(self.connection, self.agent, keys, environment, cohort_id=cohort_id)
+        )
+        ones = np.ones(len(keys), np.int64)
+        return Session(Job(self.task, self.agent, [], ones, ones, keys, {}, [], False), environment, agents)
