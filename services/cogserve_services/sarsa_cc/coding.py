@@ -14,6 +14,7 @@ from cogserve_services.sarsa_cc.network import Singles
 from cogserve_services.streams import scramble, uniforms
 
 MOST_INPUTS = 1024
+MOST_PRODUCTS = 256
 TEXT_BITS = 24
 FURTHEST_INPUT = 100.0
 
@@ -47,6 +48,8 @@ class Coding:
     """A pattern is the coded observation, then the coded option.
 
     Options without attributes get an input each. A label that the task did not list is hashed onto them all.
+    Their products with the observation follow, without which the observation could only favour one option
+    over another through hidden units.
     """
 
     def __init__(self, task: TaskInfo, table: OptionTable) -> None:
@@ -54,7 +57,10 @@ class Coding:
         self._observation, self._attributes = _scales(task.observation), _scales(task.attributes)
         of_options = _names(task.attributes, self._attributes) or list(task.actions)
         of_options = of_options or [f"label[{bit}]" for bit in range(TEXT_BITS)]
-        self.names = _names(task.observation, self._observation) + of_options
+        observed = _names(task.observation, self._observation)
+        self.names = observed + of_options
+        if not task.attributes and len(observed) * len(of_options) <= MOST_PRODUCTS:
+            self.names += [f"{option} x {feature}" for option in of_options for feature in observed]
         self.inputs = len(self.names)
         require(
             self.inputs <= MOST_INPUTS, f"task: it needs {self.inputs} inputs; the limit is {MOST_INPUTS}"

@@ -12,7 +12,7 @@ from cogserve_services.interfaces import Cohort, Learner, Situation, State, Tran
 from cogserve_services.sarsa_cc import cache, cascade, look_ahead, model, network, sarsa, snapshots
 from cogserve_services.sarsa_cc.coding import Coding
 from cogserve_services.sarsa_cc.mirror import Mirror
-from cogserve_services.sarsa_cc.parameters import default_batch_episodes, parameters_of, states_rewards
+from cogserve_services.sarsa_cc.parameters import Scale, default_batch_episodes
 from cogserve_services.sarsa_cc.pretraining import Pretraining
 from cogserve_services.sarsa_cc.values import Menu, Minds, new_menu
 from cogserve_services.streams import open_streams
@@ -29,9 +29,8 @@ class SarsaCc(Learner[SarsaCcSpec]):
         self.weight_streams = open_streams(cohort.keys, "weights")
         networks = network.new_networks(self.coding.inputs, spec.network.weight_range, self.weight_streams)
         networks.output[:, 0] += spec.optimism
-        self.largest_reward = np.zeros(size)
-        parameters = parameters_of(spec, cohort, self.largest_reward)
-        self.minds = Minds(networks, cache.new_cache(size, self.coding.inputs), parameters)
+        self.scale = Scale(spec, cohort)
+        self.minds = Minds(networks, cache.new_cache(size, self.coding.inputs), self.scale.parameters())
         self.waiting = sarsa.new_waiting(size, self.coding.inputs)
         self.batch = np.zeros((size, 2), np.int64)  # its steps and episodes so far
         self.pretraining = Pretraining(spec.pretraining, networks) if spec.pretraining else None
@@ -68,7 +67,8 @@ class SarsaCc(Learner[SarsaCcSpec]):
     def learn(self, members: Ints, transitions: Transitions) -> None:
         before, after = self._seen(transitions.before), self._seen(transitions.after)
         step = sarsa.Step(before, transitions.option, transitions.reward, transitions.ending, after)
-        self._widen_range(members, step.reward)
+        if self.scale.note_rewards(members, step.reward):
+            self.minds = self.minds._replace(parameters=self.scale.parameters())
         if (roomy := cache.with_room(self.minds.cache, 2)) is not self.minds.cache:
             self.minds = self.minds._replace(cache=roomy)
         if self.search:
@@ -92,6 +92,8 @@ class SarsaCc(Learner[SarsaCcSpec]):
         spec, recipe = self.spec, cascade.recipe_of(self.spec.network)
         if self.search:
             recipe = recipe._replace(score_threshold=spec.look_ahead_threshold)
+        if self.scale.note_values(members, self.minds.cache, self.minds.parameters):
+            self.minds = self.minds._replace(parameters=self.scale.parameters())
         played = self.minds.networks.recruits - (self.pretraining.recruits if self.pretraining else 0)
         allowed = (spec.max_recruits - played[members]).clip(0, spec.network.recruits_per_batch)
         self._make_room(int(allowed.max()))
@@ -119,9 +121,10 @@ class SarsaCc(Learner[SarsaCcSpec]):
         return not len(self.pretraining.patterns), curves
 
     def state(self) -> State:
-        own = ("choice_streams", "weight_streams", "largest_reward", "batch")
+        own = ("choice_streams", "weight_streams", "batch")
         return {
             **{name: getattr(self, name) for name in own},
+            **nest("scale", self.scale.state()),
             **nest("networks", self.minds.networks._asdict()),
             **nest("cache", self.minds.cache._asdict()),
             **nest("waiting", self.waiting._asdict()),
@@ -138,7 +141,7 @@ class SarsaCc(Learner[SarsaCcSpec]):
             self.pretraining.patterns = saved["pretraining/patterns"]
             self.pretraining.complexity = saved["pretraining/complexity"]
         overwrite({name: values for name, values in self.state().items() if name in saved}, saved)
-        parameters = parameters_of(self.spec, self.cohort, self.largest_reward)
+        parameters = self.scale.parameters()
         self.minds = Minds(network.Networks(**parts["networks"]), cache.Cache(**parts["cache"]), parameters)
         self._use(taught)
         if self.mirror:
@@ -160,13 +163,6 @@ class SarsaCc(Learner[SarsaCcSpec]):
     def _states(self, seen: sarsa.Seen) -> Ints:
         assert self.search
         return self.search.states(seen.key, self.cohort.options.count[seen.option_set])
-
-    def _widen_range(self, members: Ints, reward: Floats) -> None:
-        if not states_rewards(self.cohort.task) and (np.abs(reward) > self.largest_reward[members]).any():
-            self.largest_reward[members] = np.maximum(self.largest_reward[members], np.abs(reward))
-            self.minds = self.minds._replace(
-                parameters=parameters_of(self.spec, self.cohort, self.largest_reward)
-            )
 
     def _make_room(self, recruits: int) -> None:
         self.minds = self.minds._replace(networks=network.with_room(self.minds.networks, recruits))

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogserve_api.arrays import Floats
+from cogserve_api.arrays import Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.interfaces import Cohort
+from cogserve_services.interfaces import Cohort, State
+from cogserve_services.sarsa_cc.cache import Cache
 from cogserve_specs.agents.sarsa_cc import SarsaCcSpec
 
 LONGEST_HORIZON = 20
@@ -25,37 +26,67 @@ class Parameters(NamedTuple):
     span: Floats
 
 
-def states_rewards(task: TaskInfo) -> bool:
-    return (
-        task.HasField("reward_low") and task.HasField("reward_high") and task.reward_low <= task.reward_high
-    )
-
-
 def default_batch_episodes(task: TaskInfo) -> int | None:
     """An epoch, or one session of independent trials. Other tasks' batches end by their steps alone."""
     return task.cases or (1 if task.max_steps > 1 and not task.sequential else None)
 
 
-def parameters_of(spec: SarsaCcSpec, cohort: Cohort, largest_reward: Floats) -> Parameters:
-    """Where the task does not state its rewards, they are taken to be within twice the largest so far."""
-    task, given = cohort.task, cohort.parameters
-    high = np.where(largest_reward > 0, 2 * largest_reward, 1.0)
-    low = -high
-    if states_rewards(task):
-        margin = task.reward_low == task.reward_high and (abs(task.reward_low) or 1)
-        low, high = np.full_like(low, task.reward_low - margin), np.full_like(high, task.reward_high + margin)
-    temperature = np.where(
-        np.isnan(given["temperature"]), TEMPERATURE_SHARE * (high - low), given["temperature"]
-    )
+class Scale:
+    """What the members know of how large their values get.
 
-    steps = task.max_steps or 1000
-    discount = np.nan_to_num(given["discount"], nan=1 - 1 / min(steps, LONGEST_HORIZON))
-    if task.sequential:
-        # A task with cases sets problems, and pays for the answer alone.
-        horizon = 1 if task.cases else 1 / np.maximum(1 - discount, 1 / steps)
-        low, high = np.minimum(low, 0) * horizon, np.maximum(high, 0) * horizon
-    if spec.value_range:
-        low, high = np.full_like(low, spec.value_range[0]), np.full_like(high, spec.value_range[1])
-    return Parameters(
-        given["learning_rate"], discount, given["working_memory"], temperature, (low + high) / 2, high - low
-    )
+    The output starts with the range of one step's reward, and an end of it doubles whenever values outgrow
+    it. Starting with the widest possible return would make the score threshold too coarse to learn by.
+    Where the task does not state its rewards, they are taken to be within twice the largest so far.
+    """
+
+    def __init__(self, spec: SarsaCcSpec, cohort: Cohort) -> None:
+        self._spec, self._task, self._given = spec, cohort.task, cohort.parameters
+        task, steps = cohort.task, cohort.task.max_steps or 1000
+        self._stated = task.HasField("reward_low") and task.HasField("reward_high")
+        self._discount = np.nan_to_num(self._given["discount"], nan=1 - 1 / min(steps, LONGEST_HORIZON))
+        self._horizon = (
+            1 / np.maximum(1 - self._discount, 1 / steps) if task.sequential else np.ones(cohort.size)
+        )
+        self.largest_reward = np.zeros(cohort.size)
+        self.stretch = np.ones((2, cohort.size))  # of the low end and of the high end
+
+    def parameters(self) -> Parameters:
+        given, (low, high) = self._given, self._rewards()
+        temperature = np.where(
+            np.isnan(given["temperature"]), TEMPERATURE_SHARE * (high - low), given["temperature"]
+        )
+        if self._task.sequential:
+            low, high = np.minimum(low, 0) * self.stretch[0], np.maximum(high, 0) * self.stretch[1]
+        if self._spec.value_range:
+            low, high = np.outer(self._spec.value_range, np.ones_like(low))
+        memory, middle = given["working_memory"], (low + high) / 2
+        return Parameters(given["learning_rate"], self._discount, memory, temperature, middle, high - low)
+
+    def note_rewards(self, members: Ints, reward: Floats) -> bool:
+        """Whether the parameters have changed."""
+        if self._stated or (np.abs(reward) <= self.largest_reward[members]).all():
+            return False
+        self.largest_reward[members] = np.maximum(self.largest_reward[members], np.abs(reward))
+        return True
+
+    def note_values(self, members: Ints, cache: Cache, parameters: Parameters) -> bool:
+        """Whether the parameters have changed. Spare entries are 0, which a return's range always holds."""
+        outputs = (cache.values[members] - parameters.middle[members, None]) / parameters.span[members, None]
+        outgrown = np.array([-outputs.min(axis=1), outputs.max(axis=1)]) > 0.5 + 1e-6
+        self.stretch[:, members] = np.minimum(
+            self.stretch[:, members] * (1 + outgrown), self._horizon[members]
+        )
+        return bool(outgrown.any())
+
+    def state(self) -> State:
+        return {"largest_reward": self.largest_reward, "stretch": self.stretch}
+
+    def _rewards(self) -> tuple[Floats, Floats]:
+        if not self._stated:
+            reach = np.where(self.largest_reward > 0, 2 * self.largest_reward, 1.0)
+            return -reach, reach
+        low, high = sorted([self._task.reward_low, self._task.reward_high])
+        margin = (low == high) * (abs(low) or 1)
+        return np.full_like(self.largest_reward, low - margin), np.full_like(
+            self.largest_reward, high + margin
+        )

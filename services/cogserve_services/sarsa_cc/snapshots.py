@@ -40,6 +40,7 @@ def check(saved: State, fresh: State, spec: SarsaCcSpec) -> None:
             saved[name].shape == grown.get(name, own.shape), f"snapshot: the array {name} has the wrong shape"
         )
 
+    require((saved["scale/stretch"] >= 1).all(), "snapshot: scale/stretch is out of range")
     highest = {
         "networks/recruits": min(room, spec.most_units()),
         "cache/used": min(entries, 4 * spec.batch_steps),

@@ -45,7 +45,7 @@ def look_up(
     first, count, cache = menu.first[number], menu.size[number], minds.cache
     outputs, keys = menu.outputs[member, first : first + count], menu.keys[first : first + count]
     if menu.seen[member, number] != seen or seen == 0:
-        patterns = np.empty((count, len(observation) + menu.inputs.shape[1]), np.float32)
+        patterns = np.empty((count, cache.patterns.shape[2]), np.float32)
         for option in range(count):
             join(observation, menu.inputs[first + option], patterns[option])
         copy(predict(minds.networks, member, patterns), outputs)
@@ -81,8 +81,12 @@ def update(
 
 @lean_kernel
 def join(observation: Singles, option: Singles, pattern: Singles) -> None:
+    """Lay out a pattern as `Coding` describes. It has room for the products only where they are wanted."""
     copy(observation, pattern)
     copy(option, pattern[len(observation) :])
+    products = pattern[len(observation) + len(option) :]
+    for place in range(len(products)):
+        products[place] = option[place // len(observation)] * observation[place % len(observation)]
 
 
 @kernel

@@ -85,7 +85,7 @@ class SarsaCcSpec(AgentSpec):
     optimism: float = Field(default=2, ge=-10, le=10)
     """Added to the output's first bias weight, so that what has not been tried looks good."""
     value_range: tuple[Amount, Amount] | None = None
-    """The lowest and highest output of the network. By default, the range of the task's returns."""
+    """The lowest and highest output of the network. By default the rewards' range, widened as needed."""
     batch_episodes: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     """A batch ends after so many episodes. By default an epoch, or one episode of independent trials."""
     batch_steps: int = Field(default=1000, ge=1, le=10_000)
