@@ -18,8 +18,8 @@ class Conventions:
     """Where negating the observation mirrors the task, the labels that change places."""
     angles: Mapping[str, float] = field(default_factory=dict)
     """Features in radians, with a size that no real value passes, to catch files in degrees."""
-    endurance: bool = False
-    """True if the aim is known to be to keep going."""
+    balancing: bool = False
+    """True if the aim is known to be to keep going, and the physics to be nearly linear."""
 
 
 def conventions_of(task: TaskSpec) -> Conventions:
@@ -29,6 +29,6 @@ def conventions_of(task: TaskSpec) -> Conventions:
             rewards=(task.step_reward, task.fall_reward),
             opposites={"left": "right", "right": "left"},
             angles={"angle": 2 * math.pi},
-            endurance=task.step_reward > 0 or task.fall_reward < task.step_reward,
+            balancing=task.step_reward > 0 or task.fall_reward < task.step_reward,
         )
     return Conventions()

@@ -73,19 +73,13 @@ class Reader:
         episode = _group(player, *(table.text(name) for name in ("phase", "episode") if table.find(name)))
         step = table.numbers("step") if table.find("step") else None
         # Where step numbers repeat, episodes share a name, and only the file's own order tells them apart.
-        sortable = (
-            step is not None and not pd.DataFrame({"episode": episode, "step": step}).duplicated().any()
-        )
-        order = (
-            np.lexsort((step, episode))
-            if step is not None and sortable
-            else np.argsort(episode, kind="stable")
-        )
-        table, player, episode = replace(table, cells=table.cells.iloc[order]), player[order], episode[order]
+        if step is None or pd.DataFrame({"episode": episode, "step": step}).duplicated().any():
+            order = np.argsort(player, kind="stable")
+        else:
+            order = np.lexsort((step, episode))
+        table, player = replace(table, cells=table.cells.iloc[order]), player[order]
         gap = np.ones(len(table) - 1) if step is None else np.diff(step[order])
-        restarts = (np.diff(episode) != 0) | (gap <= 0)
-        if step is None:  # an episode's name may come back later among its player's rows
-            restarts |= np.diff(pd.Series(order).groupby(player).rank()) != 1
+        restarts = (np.diff(episode[order]) != 0) | (gap <= 0)
         for name in filter(table.find, ("terminated", "truncated")):
             restarts |= table.flags(name)[:-1]
         return table, player, np.append(0, restarts.cumsum()), np.append(False, ~restarts & (gap == 1))

@@ -9,6 +9,8 @@ the player chose the action that led to the cheapest one. It uses the recordings
     value   z P z, the least cost over the next HORIZON steps (the Riccati recursion)
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints
@@ -19,24 +21,33 @@ EFFORT = 3.0
 TRIMMED = 0.05
 """The share of worst-fitting steps left out of the model: unmarked restarts, dropped frames and the like."""
 LEAST_EXPLAINED = 0.5
-"""The share of the variance of the changes in state that the model must explain, or it judges nothing."""
+"""A model that explains less than this judges nothing."""
 STEPS_PER_COEFFICIENT = 5
 MOST_FEATURES = 100
 
 
-def helpful(before: Floats, action: Ints, after: Floats, known: Bools, offered: int) -> Bools | None:
+class Model(NamedTuple):
+    drift: Floats  # A
+    effects: Floats  # a row b for each action
+    explained: float  # the share of the variance of the next state or of the change, whichever is less
+
+
+def helpful(
+    before: Floats, action: Ints, after: Floats, known: Bools, offered: int, nearly_linear: bool = False
+) -> Bools | None:
     """Whether each step's action was the best of the first `offered`; None if the steps cannot tell.
 
-    `known` marks the steps whose `after` was recorded.
+    `known` marks the steps whose `after` was recorded. On a task known to be `nearly_linear` a poor fit only
+    means badly recorded choices, which average out, so the model is used regardless.
     """
     centre, spread = before.mean(axis=0), before.std(axis=0)
     spread[spread == 0] = 1
     state = (before - centre) / spread
     tried = np.flatnonzero(np.bincount(action[known], minlength=offered)[:offered])
     model = _fit(state[known], action[known], ((after - before) / spread)[known])
-    if model is None or len(tried) < 2:
+    if model is None or len(tried) < 2 or not (nearly_linear or model.explained >= LEAST_EXPLAINED):
         return None
-    drift, effects = model[0], model[1][tried]
+    drift, effects = model.drift, model.effects[tried]
     cost = _cost_to_go(drift, effects)
     if not np.isfinite(cost).all():
         return None
@@ -47,8 +58,7 @@ def helpful(before: Floats, action: Ints, after: Floats, known: Bools, offered: 
     return best
 
 
-def _fit(state: Floats, action: Ints, change: Floats) -> tuple[Floats, Floats] | None:
-    """A, and a row b for each action."""
+def _fit(state: Floats, action: Ints, change: Floats) -> Model | None:
     features = state.shape[1]
     design = np.column_stack([state, action[:, None] == np.arange(action.max(initial=0) + 1)])
     if len(design) < STEPS_PER_COEFFICIENT * design.shape[1]:
@@ -58,9 +68,9 @@ def _fit(state: Floats, action: Ints, change: Floats) -> tuple[Floats, Floats] |
         coefficients = np.linalg.lstsq(design[kept], change[kept])[0].astype(np.float64)
         error = np.square(change - design @ coefficients).sum(axis=1)
         kept = error <= np.quantile(error, 1 - TRIMMED)
-    if error[kept].mean() > (1 - LEAST_EXPLAINED) * change[kept].var(axis=0).sum():
-        return None
-    return np.eye(features) + coefficients[:features].T, coefficients[features:]
+    variance = min(target[kept].var(axis=0).sum() for target in (change, state + change))
+    explained = 1 - error[kept].mean() / variance if variance else 0
+    return Model(np.eye(features) + coefficients[:features].T, coefficients[features:], explained)
 
 
 def _cost_to_go(drift: Floats, effects: Floats) -> Floats:

@@ -86,7 +86,8 @@ class Selection:
             action = np.where(
                 seen.choice == IDLE, offered, options.action[options.first[seen.before_set] + seen.choice]
             )
-            helpful = review.helpful(seen.before, action, seen.after, seen.after_known, offered)
+            trusted = self.reader.conventions.balancing
+            helpful = review.helpful(seen.before, action, seen.after, seen.after_known, offered, trusted)
             if helpful is not None:
                 return helpful[: len(steps)]
         episode = np.unique(steps.episode, return_inverse=True)[1]
@@ -101,7 +102,7 @@ class Selection:
         if not (task.actions and continuous and 0 < len(task.observation) <= review.MOST_FEATURES):
             return False
         pay = np.unique(steps.reward[steps.ending == GOES_ON])
-        return self.reader.conventions.endurance or bool(len(pay) == 1 and steps.reward.max() == pay[0] > 0)
+        return self.reader.conventions.balancing or bool(len(pay) == 1 and steps.reward.max() == pay[0] > 0)
 
     def _mirrored(self, steps: Steps) -> Steps:
         """The steps followed by their reflections, if the task has any and they are wanted."""

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.linalg import solve_discrete_are
+
+from cogserve import InputError
+from cogserve.demonstrations import review
+from cogserve.demonstrations.conventions import Conventions
+from cogserve.demonstrations.reading import Reader
+from cogserve.demonstrations.selection import Selection
+from cogserve_api.options import OptionTable
+from cogserve_specs.agents.priming import Priming
+from tests.learners import toy_task
+
+LENGTHS = {"ann": 30, "bo": 60, "cy": 90}
+
+
+@pytest.fixture
+def shown(tmp_path):
+    """What each member is shown. Each player has two episodes, and `f0` numbers the rows from 1."""
+    table = pd.DataFrame({"participant": np.repeat(list(LENGTHS), list(LENGTHS.values()))})
+    table["episode"] = table.groupby("participant").cumcount() >= 10
+    table.assign(f0=table.index + 1, choice="a", reward=1).to_csv(tmp_path / "play.csv", index=False)
+
+    def lessons(participants=(1,), discount=0, conventions=None, **priming):
+        task = toy_task(1, "ab", continuous=False)
+        reader = Reader(task, conventions or Conventions(), OptionTable(task))
+        selection = Selection(reader, reader.read([tmp_path / "play.csv"]), Priming(**priming), discount)
+        numbers = np.array(participants)
+        found = {
+            member: steps
+            for members, steps in selection.lessons(numbers, numbers.astype(np.uint64))
+            for member in members
+        }
+        return [found[member] for member in range(len(numbers))]
+
+    return lessons
+
+
+def test_one_gives_each_participant_a_player_in_turn(shown):
+    assert [len(steps) for steps in shown([2, 3, 4], combine="one")] == [60, 90, 30]
+    assert [len(steps) for steps in shown([1, 2], combine="one", players=["cy", "ann"])] == [30, 90]
+
+
+def test_share_draws_an_average_players_worth_of_whole_transitions(shown):
+    first, second = shown([1, 2], combine="share")
+    assert np.bincount(first.player).tolist() == [10, 20, 30] and len(np.unique(first.before)) == 60
+    assert (first.after == first.before + 1)[first.ending == 0].all()
+    assert first.before.tolist() != second.before.tolist() == shown([2], combine="share")[0].before.tolist()
+
+
+def test_returns_are_added_up_before_sampling(shown):
+    (steps,) = shown(combine="share", discount=0.5)
+    ends = np.array([10, 30, 40, 90, 100, 180])
+    steps_left = ends[ends.searchsorted(steps.before[:, 0])] - steps.before[:, 0] + 1
+    np.testing.assert_allclose(steps.reward, 2 - 2 * 0.5**steps_left)
+    assert steps.ending.all()
+
+
+def test_where_no_review_applies_informed_keeps_the_better_episodes_up_to_its_limit(shown):
+    assert shown()[0].before[:, 0].tolist() == [*range(11, 31), *range(41, 91), *range(101, 181)]
+    assert len(shown(steps=25)[0]) == 25 and len(shown(combine="all", steps=25)[0]) == 180
+
+
+def test_drop_last_leaves_out_the_approach_to_each_fall(shown):
+    assert shown(combine="one", drop_last=8)[0].before[:, 0].tolist() == [1, 2, *range(11, 23)]
+    with pytest.raises(InputError, match="drop_last leaves none"):
+        shown(drop_last=100)
+
+
+def test_a_reflection_negates_the_state_and_swaps_the_choice(shown):
+    mirrored = Conventions(opposites={"a": "b", "b": "a"})
+    (steps,) = shown(combine="all", conventions=mirrored)
+    assert (steps.before[180:] == -steps.before[:180]).all() and (
+        steps.after[180:] == -steps.after[:180]
+    ).all()
+    assert steps.choice.tolist() == [0] * 180 + [1] * 180
+    assert len(shown(combine="all", conventions=mirrored, mirror=False)[0]) == 180
+
+
+def test_an_unknown_player_is_refused_with_the_known_ones(shown):
+    with pytest.raises(InputError, match="no 'dee'; they have ann, bo, cy"):
+        shown(players=["dee"])
+
+
+@pytest.mark.parametrize("glitches", [0, 30])
+def test_the_review_passes_the_choices_of_the_optimal_linear_controller(glitches):
+    chance = np.random.default_rng(0)
+    drift, push = np.array([[1, 0.1, 0], [0, 1, 0.1], [0, 0.2, 1]]), np.array([0, -0.05, 0.2])
+    state, action = chance.normal(size=(2000, 3)), chance.integers(3, size=2000)  # 2 is idle
+    state = (state - state.mean(0)) / state.std(0)
+    after = state @ drift.T + np.outer(np.array([-1, 1, 0])[action], push)
+    after[:glitches] = chance.normal(size=(glitches, 3))
+    # The cheapest way to mix the two actions into a push u costs u^2 / 2.
+    cost = solve_discrete_are(drift, push[:, None], np.eye(3), review.EFFORT / 2)
+    best = state @ drift.T @ cost @ push < 0
+    units = np.array([100, 1, 0.01])
+    passed = review.helpful(state * units + 7, action, after * units + 7, np.ones(2000, bool), offered=2)
+    np.testing.assert_array_equal(passed, action == best)
+
+
+def test_the_review_judges_nothing_where_its_model_explains_nothing():
+    chance, known = np.random.default_rng(0), np.ones(500, bool)
+    state, action = chance.normal(size=(500, 2)), chance.integers(2, size=500)
+    assert review.helpful(state, action, state + 0.1 * np.sin(20 * state), known, 2) is None
+    assert review.helpful(state, action, chance.permutation(state), known, 2) is None
+    assert review.helpful(state[:9], action[:9], state[:9] + action[:9, None], known[:9], 2) is None
+    assert review.helpful(state, 0 * action, 1.1 * state, known, 2) is None

@@ -1,0 +1,42 @@
+import pytest
+
+import cogserve
+from benchmarks import other_novices
+from cogserve.replications import cartpole
+from cogserve.replications.study import Study, replicate
+
+SMALL = cartpole.Design(
+    sets=2, volunteers=4, shortlisted=2, training_trials=5, test_episodes=1, max_steps=300
+)
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    monkeypatch.setattr(cartpole, "Design", lambda sets: SMALL)
+    monkeypatch.delitem(cartpole.METHODS, "imitation")
+
+
+def test_simulated_players_test_no_claim_about_people(tmp_path):
+    findings = replicate("cartpole", Study(tmp_path / "study"))
+    claims, models = findings.table(), findings.tables["models"]
+    assert (claims.verdict == "untestable").all() and claims.claim.str.contains("simulated").all()
+    assert claims.ours.notna().all() and (claims.low <= claims.high).all()
+    assert (models.groupby(["set", "method"]).size() == 2 * (2 + 1)).all()
+    scores = models.groupby("method").score.mean()
+    assert scores["literal"] < 0.1 and scores["default"] > 0.25
+    assert "Figure 1" in (tmp_path / "study" / "report.html").read_text()
+
+
+def test_a_users_own_recordings_get_verdicts(tmp_path, monkeypatch):
+    monkeypatch.setattr(cartpole, "Design", lambda sets: SMALL.__class__(1, test_episodes=1, max_steps=50))
+    other_novices.record("sticky", [0.5] * 3, 1, "left", episodes=3).to_csv(tmp_path / "own.csv", index=False)
+    findings = replicate("cartpole", Study(tmp_path / "study", demonstrations=[tmp_path / "own.csv"]))
+    assert "3 players" in findings.lead
+    assert findings.table().verdict[:4].tolist() == ["differs"] * 4
+
+
+def test_bad_recordings_are_refused_before_anything_is_written(tmp_path):
+    (tmp_path / "own.csv").write_text("episode,x,choice\n1,0,left\n")
+    with pytest.raises(cogserve.InputError, match="no column named velocity"):
+        replicate("cartpole", Study(tmp_path / "study", demonstrations=[tmp_path / "own.csv"]))
+    assert not (tmp_path / "study").exists()
