@@ -1,0 +1,68 @@
+"""Gradient steps per network per CPU second: a cohort of 64 against Stable-Baselines3's one network.
+
+    python -m benchmarks.dqn_speed
+
+Both draw batches from a replay of random cart-pole play, and use a target network and Adam, on one thread.
+"""
+
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import gymnasium
+import torch
+from stable_baselines3 import DQN
+
+import cogserve
+from cogserve.connections import Services
+from cogserve.demonstrations.teaching import show_demonstrations
+from cogserve.running.plan import whole_jobs
+from cogserve.running.session import open_session
+from cogserve_specs.experiment import Experiment
+from cogserve_specs.files import load
+
+NETWORKS, UPDATES, ROUNDS = 64, 1000, 5
+
+
+def ours(folder, hidden, batch):
+    agent = {"kind": "dqn", "hidden": hidden, "batch_size": batch, "loss": "td", "double": False}
+    priming = {"demonstrations": [str(folder)], "priming": {"combine": "all"}, "priming_updates": UPDATES}
+    (job,) = whole_jobs(
+        load({"participants": NETWORKS, "task": {"kind": "cartpole"}, "agent": agent | priming}, Experiment)
+    )
+    with open_session(job, Services({})) as session:
+        show_demonstrations(session)
+        start = time.process_time()
+        while not session.agents.train()[0]:
+            pass
+        return NETWORKS * UPDATES / (time.process_time() - start)
+
+
+def theirs(hidden, batch):
+    model = DQN(
+        "MlpPolicy",
+        gymnasium.make("CartPole-v1"),
+        policy_kwargs={"net_arch": hidden},
+        learning_starts=10**6,
+        device="cpu",
+    )
+    model.learn(3000)
+    start = time.process_time()
+    model.train(UPDATES, batch)
+    return UPDATES / (time.process_time() - start)
+
+
+def main():
+    torch.set_num_threads(1)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "play")
+        cogserve.run({"task": {"kind": "cartpole"}, "agent": {"kind": "random"}}, folder, report=False)
+        for hidden, batch in (([16, 32], 32), ([64, 64], 64)):
+            rounds = [(ours(folder, hidden, batch), theirs(hidden, batch)) for _ in range(ROUNDS)]
+            own, other = map(median, zip(*rounds, strict=True))
+            print(f"hidden {hidden}, batch {batch}: {own:,.0f} against {other:,.0f}, {own / other:.1f}x")
+
+
+if __name__ == "__main__":
+    main()
