@@ -21,10 +21,8 @@ def test_every_task_keeps_its_promises(kind, promise, connect):
 @pytest.mark.parametrize("promise", promises(AgentSubject))
 @pytest.mark.parametrize("kind", AGENT_KINDS)
 def test_every_agent_keeps_its_promises(kind, promise, connect):
-    agent = small_agent(kind)
-    with AgentSubject(
-        connect(agent.service), small_task("bandit"), agent, Services()["environment"]
-    ) as subject:
+    agent, task = small_agent(kind), next(task for player, task in PAIRS if player == kind)
+    with AgentSubject(connect(agent.service), small_task(task), agent, Services()["environment"]) as subject:
         promises(AgentSubject)[promise](subject)
 
 

@@ -24,8 +24,8 @@ class ReturnIbl(IblAgent):
         task = cohort.task
         if task.HasField("reward_low") and task.HasField("reward_high"):
             # A discounted success pays less than the highest reward, and would lose to every untried option.
-            middle = (task.reward_low + task.reward_high) / 2
-            self.parameters.default_utility[np.isnan(cohort.parameters["default_utility"])] = middle
+            hopeful = 0.25 * task.reward_low + 0.75 * task.reward_high
+            self.parameters.default_utility[np.isnan(cohort.parameters["default_utility"])] = hopeful
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
         now = self.clocks.learned_at[members] = self.clocks.now[members]
