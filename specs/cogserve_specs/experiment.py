@@ -103,6 +103,8 @@ class Experiment(Schedule):
     """Numeric fields of the agent, such as `agent.decay`, that differ between participants."""
     save_trials: bool = True
     """Whether to write `trials.parquet`, which has a row for every step."""
+    save_episodes: bool = True
+    """Whether to write `episodes.parquet`. Tests between epochs and participants' means are always kept."""
 
     _conditions: list[Condition]
 

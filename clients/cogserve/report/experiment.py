@@ -14,7 +14,7 @@ from cogserve.report.page import Block, Code, Plot, Section, with_interval, writ
 from cogserve.report.plots import COLOURS, draw_mean, panels, styled
 from cogserve.results import Results
 
-_MOST_PANELS = 6
+_MOST_PANELS, _MOST_MEASURES = 6, 9
 _MOST_SPEC_CHARACTERS = 20_000
 
 
@@ -84,7 +84,7 @@ def _phase(results: Results, phase: str, labels: list[str]) -> Iterator[Block]:
     episodes, after_return = int(rows["episodes"].max()), list(rows.columns[rows.columns.get_loc("return") :])
     shares = [name for name in after_return if name.startswith("share_")]
     measures = [name for name in after_return if rows[name].notna().any()]
-    measures = [*measures[:1], *["steps"] * (rows["steps"].nunique() > 1), *measures[1:]][:_MOST_PANELS]
+    measures = [*measures[:1], *["steps"] * (rows["steps"].nunique() > 1), *measures[1:]][:_MOST_MEASURES]
 
     def plot(table: str, axis: str, last: int, shown: dict[str, Any], what: str) -> Plot:
         curves = read_curves(
@@ -92,7 +92,7 @@ def _phase(results: Results, phase: str, labels: list[str]) -> Iterator[Block]:
         )
         return _plot(curves, axis, list(shown), labels, what)
 
-    if episodes > 1:
+    if episodes > 1 and results.has("episodes"):
         stopping = (
             " Later points average only those who had not stopped." if rows["episodes"].nunique() > 1 else ""
         )
@@ -114,7 +114,7 @@ def _phase(results: Results, phase: str, labels: list[str]) -> Iterator[Block]:
                 "Greedy tests between epochs.",
             )
     if results.has("trials") and (episodes == 1 or shares):
-        steps = int(results.table("episodes", ["steps"])["steps"].max())
+        steps = _longest_episode(results)
         yield plot(
             "trials", "step", steps, {"reward": pc.field("reward")}, "The reward at each step of an episode."
         )
@@ -125,6 +125,11 @@ def _phase(results: Results, phase: str, labels: list[str]) -> Iterator[Block]:
             ]
             chosen = {f"share choosing {option}": pc.field("choice") == option for option in options}
             yield plot("trials", "step", steps, chosen, "Choice shares at each step of an episode.")
+
+
+def _longest_episode(results: Results) -> int:
+    table, column = ("episodes", "steps") if results.has("episodes") else ("trials", "step")
+    return int(results.table(table, [column])[column].max())
 
 
 def _training(results: Results, labels: list[str]) -> Iterator[Block]:

@@ -29,6 +29,7 @@ class Job:
     parameters: Mapping[str, Floats]  # the agent's fields that differ between members
     reported: Sequence[str]  # those of them that differ within a condition, and so go in the results
     save_trials: bool
+    save_episodes: bool
 
     @property
     def size(self) -> int:
@@ -91,6 +92,7 @@ def _job(experiment: Experiment, conditions: list[Condition], task: TaskSpec) ->
         parameters=parameters,
         reported=list(spreads),
         save_trials=experiment.save_trials,
+        save_episodes=experiment.save_episodes,
     )
 
 

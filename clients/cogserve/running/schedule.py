@@ -140,7 +140,7 @@ class Schedule:
         turn, endings = loop.advance()
         if self.recorder and self.session.job.save_trials:
             self.recorder.add_turn(turn)
-        if self.recorder and endings:
+        if self.recorder and endings and self.session.job.save_episodes:
             own = endings.agent_measures if agent_measures is None else agent_measures[member[endings.lanes]]
             self.recorder.add_endings(endings._replace(agent_measures=own))
         return endings

@@ -16,7 +16,7 @@ from cogserve.summary import interval, margin
 from cogserve_api.arrays import pack
 from cogserve_specs.tasks.balls import BallsSpec
 
-FEW_PRETRAINED = 3
+FEW_PRETRAINED = 4
 
 
 def indices(study: Study) -> Part:

@@ -71,4 +71,5 @@ def _players(task: Settings, agent: Settings, networks: int) -> Settings:
         "agent": PAPER | agent,
         "participants": networks,
         "save_trials": False,
+        "save_episodes": False,
     }

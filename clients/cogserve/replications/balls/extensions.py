@@ -12,6 +12,7 @@ from cogserve.results import Results
 from cogserve.summary import interval
 
 BOTH = "look-ahead and distance rewards"
+LARGE = "both, 39 balls in 4"
 
 
 def extensions(study: Study) -> Part:
@@ -24,10 +25,8 @@ def extensions(study: Study) -> Part:
     trained = {name: _networks(run("train", name, experiments.extension(name))) for name in list(short)[1:]}
     controls = {name: last_tests(short[name]).query(f"condition == {CONTROL}") for name in trained}
     large = study.run("39-balls", experiments.thirty_nine_balls(learning=True))
-    trained["both, on 39 balls in 4 weighings"] = last_tests(large).assign(afterwards=float("nan"))
-    controls["both, on 39 balls in 4 weighings"] = last_tests(
-        study.run("39-balls-control", experiments.thirty_nine_balls(learning=False))
-    )
+    trained[LARGE] = last_tests(large).assign(afterwards=float("nan"))
+    controls[LARGE] = last_tests(study.run("39-balls-control", experiments.thirty_nine_balls(learning=False)))
 
     won = trained[BOTH][trained[BOTH]["success"]]
     findings = [
@@ -39,7 +38,7 @@ def extensions(study: Study) -> Part:
     notes = (
         f"A weighing's distance reward is -{experiments.DISTANCE} x log(hypotheses left) / log(cases). "
         "Look-ahead values a weighing by the states it can lead to. Afterwards is test accuracy in the "
-        f"{experiments.EPOCHS_AFTER} epochs that follow a success. The control plays the same test with "
+        f"{experiments.EPOCHS_AFTER} epochs that follow a success. The control is the test accuracy of "
         "networks that never learned."
     )
     table = pd.DataFrame(_row(name, networks, controls[name]) for name, networks in trained.items())
@@ -67,8 +66,7 @@ def _row(name: str, networks: pd.DataFrame, control: pd.DataFrame) -> dict[str, 
         "epochs": estimate(won["epoch"]),
         "recruits": estimate(won["recruits"]),
         "afterwards": estimate(won["afterwards"]),
-        "control's successes": f"{control['success'].sum()} of {len(control)}",
-        "control's accuracy": estimate(control["accuracy"]),
+        "control": f"{control['accuracy'].mean():.2f}, {control['success'].mean():.0%} succeed",
     }
 
 

@@ -49,7 +49,7 @@ def working_memory(study: Study) -> Part:
     )
     strategy = next(each["found"] for each in results.inspections if each["condition"] == five)
     sections = [
-        Section("Table II: working memory", [notes, _table(networks)]),
+        Section("Table II: working memory", [notes, *_tables(networks)]),
         Section("Figures 2 and 3: learning", [_exploration(tests), _learning(curves, control)]),
         Section("The strategy of the first network at working memory 5", draw(strategy)),
     ]
@@ -63,22 +63,21 @@ def _count(successes: int) -> tuple[float, float, float]:
     return successes, low * experiments.NETWORKS, high * experiments.NETWORKS
 
 
-def _table(networks: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
+def _tables(networks: pd.DataFrame) -> list[pd.DataFrame]:
+    """The successes and the failures, each figure followed by the paper's."""
+    successes, failures = [], []
     for size, published in claims.TABLE_II.items():
         rows = networks[networks["working_memory"] == size]
         won, lost = rows[rows["success"]], rows[~rows["success"]]
-        ours = {
-            "successes": str(len(won)),
-            "epochs to success": estimate(won["epoch"]),
-            "recruits at success": estimate(won["recruits"]),
-            "failures' recruits": estimate(lost["recruits"]),
-            "failures' reward": estimate(24 * lost["return"]),
-            "failures' accuracy": estimate(lost["accuracy"]),
-        }
-        columns[f"memory {size}"] = ours
-        columns[f"paper, {size}"] = dict(zip(ours, map(number, published), strict=True))
-    return pd.DataFrame(columns).reset_index(names="")
+        columns = won["epoch"], won["recruits"], lost["recruits"], 24 * lost["return"], lost["accuracy"]
+        pairs = zip([len(won), *map(estimate, columns)], map(number, published), strict=True)
+        cells = [f"{ours if ours != '' else 'none'} (paper {theirs or 'none'})" for ours, theirs in pairs]
+        successes.append([size, *cells[:3]])
+        failures.append([size, *cells[3:]])
+    return [
+        pd.DataFrame(successes, columns=["memory", "successes of 20", "their epochs", "their recruits"]),
+        pd.DataFrame(failures, columns=["memory", "failures' recruits", "their reward", "their accuracy"]),
+    ]
 
 
 def _exploration(tests: pd.DataFrame) -> Plot:
