@@ -29,7 +29,7 @@ class Job:
     parameters: Mapping[str, Floats]  # the agent's fields that differ between members
     reported: Sequence[str]  # those of them that differ within a condition, and so go in the results
     save_trials: bool
-    save_episodes: bool
+    save_episodes: bool = True
 
     @property
     def size(self) -> int:
