@@ -2,13 +2,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint protos
+.PHONY: demo install test tools lint protos
 
 demo: $(VENV)/.core  ## Predict people's risky choices with IBL, and write a report.
 	$(BIN)/cogserve replicate technion --out results/technion-$$(date +%Y%m%d-%H%M%S)
 
-test: $(VENV)/.dev
-	$(BIN)/pytest -n 2
+install: $(VENV)/.core
+
+test: $(VENV)/.dev tools
+	PATH="$$PATH:$(abspath .tools/bin)" OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+tools:  ## Install the programs that the tests drive, such as redis-server and Chromium.
+	.ci/tools
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,11 +1,13 @@
 """Real processes on loopback, for tests and benchmarks."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 import redis
@@ -26,9 +28,14 @@ def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def free_port(in_a_row=1):
+    """From below the range that the system deals out, so that it is still free when a server comes back."""
+    while True:
+        first = random.SystemRandom().randrange(20_000, 32_000)
+        with suppress(OSError):
+            for port in range(first, first + in_a_row):
+                socket.create_server(("127.0.0.1", port)).close()
+            return first
 
 
 def wait_until(condition, what, seconds=120):

@@ -6,7 +6,15 @@ from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 Label = Annotated[str, Field(min_length=1, max_length=200)]
 Amount = Annotated[float, Field(ge=-1e15, le=1e15)]
@@ -56,6 +64,13 @@ class Spec(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and "bool" not in str(cls.model_fields[str(info.field_name)].annotation):
+            raise ValueError(f"cannot be {str(value).lower()}")
+        return value
 
 
 class ServedSpec(Spec):

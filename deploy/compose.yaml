@@ -1,0 +1,102 @@
+# Start it with `deploy/up`, which makes the secrets. docs/deployment.md has the rest.
+name: cogserve
+
+x-service: &service
+  build: {context: .., dockerfile: deploy/Dockerfile, target: service}
+  restart: unless-stopped
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging: {driver: local}
+  environment:
+    COGSERVE_TOKEN: ${COGSERVE_TOKEN:?run deploy/up}
+    COGSERVE_REDIS_URL: redis://:${REDIS_PASSWORD:?run deploy/up}@${REDIS_HOST:-redis}:${REDIS_PORT:-6379}
+  depends_on:
+    redis: {condition: service_healthy}
+
+x-health: &health
+  interval: 15s
+  timeout: 10s
+  retries: 3
+  start_period: 30s
+
+services:
+  environment:
+    <<: *service
+    environment:
+      COGSERVE_TOKEN: ${COGSERVE_TOKEN:?run deploy/up}
+    depends_on: {}
+    command: cogserve serve environment --host ${CONTAINER_BIND:-0.0.0.0} --port ${ENVIRONMENT_PORT:-50051}
+    ports: ["127.0.0.1:${ENVIRONMENT_PORT:-50051}:${ENVIRONMENT_PORT:-50051}"]
+    healthcheck:
+      <<: *health
+      test: [CMD, cogserve, health, "127.0.0.1:${ENVIRONMENT_PORT:-50051}"]
+
+  ibl:
+    <<: *service
+    command: cogserve serve ibl --host ${CONTAINER_BIND:-0.0.0.0} --port ${IBL_PORT:-50052}
+    ports: ["127.0.0.1:${IBL_PORT:-50052}:${IBL_PORT:-50052}"]
+    healthcheck:
+      <<: *health
+      test: [CMD, cogserve, health, "127.0.0.1:${IBL_PORT:-50052}"]
+
+  sarsa_cc:
+    <<: *service
+    command: cogserve serve sarsa_cc --host ${CONTAINER_BIND:-0.0.0.0} --port ${SARSA_CC_PORT:-50053}
+    ports: ["127.0.0.1:${SARSA_CC_PORT:-50053}:${SARSA_CC_PORT:-50053}"]
+    healthcheck:
+      <<: *health
+      test: [CMD, cogserve, health, "127.0.0.1:${SARSA_CC_PORT:-50053}"]
+
+  dqn:
+    <<: *service
+    build: {context: .., dockerfile: deploy/Dockerfile, target: dqn}
+    command: cogserve serve dqn --host ${CONTAINER_BIND:-0.0.0.0} --port ${DQN_PORT:-50054}
+    ports: ["127.0.0.1:${DQN_PORT:-50054}:${DQN_PORT:-50054}"]
+    healthcheck:
+      <<: *health
+      test: [CMD, cogserve, health, "127.0.0.1:${DQN_PORT:-50054}"]
+
+  boolean_net:
+    <<: *service
+    command: cogserve serve boolean_net --host ${CONTAINER_BIND:-0.0.0.0} --port ${BOOLEAN_NET_PORT:-50055}
+    ports: ["127.0.0.1:${BOOLEAN_NET_PORT:-50055}:${BOOLEAN_NET_PORT:-50055}"]
+    healthcheck:
+      <<: *health
+      test: [CMD, cogserve, health, "127.0.0.1:${BOOLEAN_NET_PORT:-50055}"]
+
+  baselines:
+    <<: *service
+    command: cogserve serve baselines --host ${CONTAINER_BIND:-0.0.0.0} --port ${BASELINES_PORT:-50056}
+    ports: ["127.0.0.1:${BASELINES_PORT:-50056}:${BASELINES_PORT:-50056}"]
+    healthcheck:
+      <<: *health
+      test: [CMD, cogserve, health, "127.0.0.1:${BASELINES_PORT:-50056}"]
+
+  redis:
+    image: redis:7-alpine
+    user: redis
+    restart: unless-stopped
+    logging: {driver: local}
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?run deploy/up}
+    # The password goes in on standard input, so that no process list shows it. Every write reaches the
+    # disk before it is acknowledged.
+    command:
+      - sh
+      - -c
+      - |
+        exec redis-server - <<END
+        requirepass $$REDISCLI_AUTH
+        bind ${CONTAINER_BIND:-0.0.0.0}
+        port ${REDIS_PORT:-6379}
+        appendonly yes
+        appendfsync always
+        END
+    volumes: ["redis:/data"]
+    healthcheck:
+      <<: *health
+      test: [CMD-SHELL, "redis-cli -p ${REDIS_PORT:-6379} ping | grep -q PONG"]
+
+volumes:
+  redis:

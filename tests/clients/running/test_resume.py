@@ -1,0 +1,120 @@
+import os
+import resource
+import signal
+import subprocess
+
+import pandas as pd
+import pytest
+import yaml
+
+import cogserve
+from cogserve.running import checkpoints
+from tests.processes import COGSERVE, wait_until
+from tests.processes import cogserve as command
+
+SPEC = {
+    "participants": 4,
+    "task": {"kind": "iowa", "decks": "bechara2000", "shuffle": "deck", "trials": 130},
+    "agent": {"kind": "ibl"},
+    "sweep": {"task.shuffle": ["none", "deck"]},
+    "phases": [
+        {"name": "a", "episodes": 2, "evaluate": {"episodes": 2}},
+        {"name": "b", "learn": False},
+        {"name": "c"},
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def undisturbed():
+    return cogserve.run(SPEC)
+
+
+def interrupt(folder, monkeypatch, saves):
+    save, count = checkpoints.save, iter(range(1, saves + 1))
+
+    def save_near_the_end(*arguments):
+        number = next(count, None)
+        if number is None:
+            raise KeyboardInterrupt
+        if number >= saves - 2:
+            save(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "save", save_near_the_end)
+        with pytest.raises(KeyboardInterrupt):
+            cogserve.run(SPEC, folder, checkpoint_seconds=0)
+
+
+def assert_finishes_as(undisturbed, folder):
+    resumed = cogserve.run(SPEC, folder, resume=True, report=False)
+    for table in ("trials", "episodes", "evaluations", "participants"):
+        pd.testing.assert_frame_equal(resumed.table(table), undisturbed.table(table), check_exact=True)
+    assert not (folder / "unfinished").exists()
+
+
+@pytest.mark.parametrize("saves", [0, 1, 129, 130, 131, 250, 261, 520])
+def test_a_run_resumes_exactly_from_any_step(saves, undisturbed, tmp_path, monkeypatch):
+    interrupt(tmp_path, monkeypatch, saves)
+    with pytest.raises(cogserve.InputError, match="did not finish"):
+        cogserve.Results(tmp_path)
+    assert_finishes_as(undisturbed, tmp_path)
+
+
+def test_a_truncated_checkpoint_is_named_and_the_one_before_still_opens(undisturbed, tmp_path, monkeypatch):
+    interrupt(tmp_path, monkeypatch, 50)
+    _, latest = sorted(tmp_path.glob("unfinished/1/checkpoint-*"))
+    os.truncate(latest, 300)
+    with pytest.raises(cogserve.InputError, match=f"{latest.name} is truncated"):
+        cogserve.run(SPEC, tmp_path, resume=True)
+    latest.unlink()
+    assert_finishes_as(undisturbed, tmp_path)
+
+
+def test_a_disk_that_takes_no_more_is_a_clear_error_and_loses_nothing(undisturbed, tmp_path, monkeypatch):
+    interrupt(tmp_path / "out", monkeypatch, 50)
+    (tmp_path / "spec.yaml").write_text(yaml.safe_dump(SPEC))
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+
+    failed = command(
+        "run", tmp_path / "spec.yaml", "--out", tmp_path / "out", "--resume", preexec_fn=limit_files
+    )
+    assert failed.returncode == 1
+    assert failed.stderr.startswith(f"cogserve: {tmp_path / 'out'}")
+    assert failed.stderr.endswith(": File too large\n")
+    assert_finishes_as(undisturbed, tmp_path / "out")
+
+
+def test_another_spec_cannot_resume_a_run(tmp_path, monkeypatch):
+    interrupt(tmp_path, monkeypatch, 1)
+    with pytest.raises(cogserve.InputError, match="another spec"):
+        cogserve.run(SPEC | {"seed": 2}, tmp_path, resume=True)
+
+
+def test_ctrl_c_stops_the_workers_and_leaves_a_resumable_folder(tmp_path):
+    spec = {"participants": 4, "episodes": 60, "task": {"kind": "bandit"}, "agent": {"kind": "ibl"}}
+    (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec))
+    arguments = [
+        "run",
+        tmp_path / "spec.yaml",
+        "--out",
+        tmp_path / "out",
+        "--workers",
+        "2",
+        "--checkpoint-seconds",
+        "0",
+    ]
+    with subprocess.Popen(
+        [*COGSERVE, *arguments], stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
+        wait_until(lambda: any(tmp_path.glob("out/unfinished/*/checkpoint-*")), "a checkpoint")
+        os.killpg(run.pid, signal.SIGINT)
+        complaint = run.communicate(timeout=60)[1]
+    assert (run.returncode, complaint) == (
+        1,
+        "cogserve: interrupted; the same command with --resume carries on\n",
+    )
+    resumed = cogserve.run(spec, tmp_path / "out", resume=True, report=False)
+    pd.testing.assert_frame_equal(resumed.trials, cogserve.run(spec).trials)

@@ -1,0 +1,180 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import cogserve
+from cogserve.running import assembly, recorder, testing
+from tests.examples import PAIRS, small_agent, small_task
+
+RISKY = {
+    "participants": 300,
+    "task": {"kind": "bandit"},
+    "agent": {"kind": "ibl", "default_utility": 5},
+    "sweep": {"agent.decay": [0.1, 1.0]},
+}
+STAGED = {
+    "participants": 5,
+    "task": {"kind": "cartpole", "angle_limit": 12},
+    "agent": {"kind": "random"},
+    "phases": [
+        {
+            "name": "train",
+            "episodes": 8,
+            "evaluate": {"every": 2, "episodes": 3},
+            "stop": {"measure": "steps", "at_least": 25},
+        },
+        {"name": "test", "episodes": 4, "learn": False},
+    ],
+}
+
+
+def same(left, right):
+    pd.testing.assert_frame_equal(left.reset_index(drop=True), right.reset_index(drop=True), check_exact=True)
+
+
+@pytest.fixture(scope="module")
+def risky():
+    return cogserve.run(RISKY)
+
+
+@pytest.fixture(scope="module")
+def staged():
+    return cogserve.run(STAGED)
+
+
+def test_trials_are_identical_over_grpc(risky, served):
+    same(cogserve.run(RISKY, connect=served("environment", "ibl")).trials, risky.trials)
+
+
+def test_trials_are_identical_with_two_workers(risky):
+    same(cogserve.run(RISKY, workers=2).trials, risky.trials)
+
+
+def test_trials_are_identical_for_the_first_7_of_300(risky):
+    same(cogserve.run(RISKY | {"participants": 7}).trials, risky.trials.query("participant <= 7"))
+
+
+def test_a_condition_does_not_depend_on_the_rest_of_the_sweep(risky):
+    alone = cogserve.run(RISKY | {"sweep": {"agent.decay": [1]}}).trials
+    same(alone.assign(condition=np.int32(2)), risky.trials.query("condition == 2"))
+
+
+def test_another_seed_gives_other_trials(risky):
+    assert (cogserve.run(RISKY | {"seed": 2}).trials["choice"] != risky.trials["choice"]).mean() > 0.1
+
+
+def test_the_tables_agree_with_each_other(risky):
+    trials = risky.trials.assign(risky=lambda rows: rows.choice == "risky")
+    people = trials.groupby(["condition", "participant"]).agg(
+        total=("reward", "sum"), share=("risky", "mean")
+    )
+    assert risky.episodes["return"].tolist() == people.total.tolist()
+    assert risky.episodes["share_risky"].tolist() == people.share.tolist()
+    assert trials.step.tolist() == list(range(1, 101)) * 600
+    assert (trials.terminated == (trials.step == 100)).all()
+    expected = stats.ttest_1samp(people.share[2], 0).confidence_interval()
+    assert risky.summary.loc[1, ["share_risky_low", "share_risky_high"]].tolist() == pytest.approx(expected)
+
+
+def test_spilling_and_batching_change_nothing(staged, monkeypatch):
+    monkeypatch.setattr(recorder, "_MOST_BYTES", 20_000)
+    monkeypatch.setattr(assembly, "_ROWS_AT_ONCE", 150)
+    monkeypatch.setattr(testing, "_STEPS_IN_MEMORY", 30_000)
+    again = cogserve.run(STAGED)
+    for table in ("trials", "episodes", "evaluations", "participants"):
+        same(again.table(table), staged.table(table))
+    assert (
+        staged.trials.replace({"train": 0, "test": 1})
+        .set_index(["participant", "phase", "episode", "step"])
+        .index.is_monotonic_increasing
+    )
+
+
+def test_each_participant_stops_at_its_own_first_passing_test(staged):
+    trained = staged.participants.query("phase == 'train'").set_index("participant")
+    assert trained.episodes.nunique() > 1
+    for participant, tests in staged.evaluations.groupby("participant"):
+        assert tests.episode.tolist() == list(range(2, trained.episodes[participant] + 1, 2))
+        assert (tests.steps >= 25).tolist() == [False] * (len(tests) - 1) + [
+            bool(trained.stopped[participant])
+        ]
+    assert len(staged.episodes.query("phase == 'test'")) == 5 * 4
+
+
+def test_a_stop_rule_without_tests_reads_the_latest_episode():
+    rule = {"measure": "return", "at_most": 12}
+    spec = {"participants": 20, "episodes": 9, "stop": rule, "task": {"kind": "bandit", "trials": 5}}
+    for _, episodes in cogserve.run(spec | {"agent": {"kind": "random"}}).episodes.groupby("participant"):
+        assert (episodes["return"].iloc[:-1] > 12).all()
+        assert episodes["return"].iloc[-1] <= 12 or len(episodes) == 9
+
+
+def test_only_an_episodes_last_row_has_its_final_observation(staged):
+    trials = staged.trials
+    assert (trials.final_angle.notna() == trials.terminated).all()
+    assert (trials.final_angle.dropna().abs() > np.radians(12)).all()
+    assert (trials.angle.abs() <= np.radians(12)).all()
+
+
+def test_testing_between_epochs_does_not_change_what_is_learned():
+    spec = RISKY | {"participants": 4, "episodes": 3}
+    same(cogserve.run(spec | {"evaluate": {"every": 1}}).trials, cogserve.run(spec).trials)
+
+
+def test_each_participant_gets_its_own_parameters():
+    spec = {key: RISKY[key] for key in ("task", "agent")} | {"participants": 3}
+    mixed = cogserve.run(spec | {"per_participant": {"agent.decay": [0.1, 2, 0.1]}})
+    alike = cogserve.run(spec | {"agent": spec["agent"] | {"decay": 2}})
+    same(mixed.trials.query("participant == 2"), alike.trials.query("participant == 2"))
+    assert mixed.participants["agent.decay"].tolist() == [0.1, 2, 0.1]
+    drawn = cogserve.run(
+        spec | {"participants": 500, "per_participant": {"agent.noise": {"log_uniform": [0.01, 1]}}}
+    )
+    assert stats.kstest(np.log10(drawn.participants["agent.noise"]), stats.uniform(-2, 2).cdf).pvalue > 0.001
+
+
+def test_agents_that_are_compared_meet_the_same_draws():
+    task = {"kind": "bandit", "forgone": True, "trials": 20}
+    results = cogserve.run({"participants": 5, "task": task, "agents": [{"kind": "ibl"}, {"kind": "random"}]})
+    first, second = (rows for _, rows in results.trials.groupby("condition"))
+    assert first.payoff_risky.tolist() == second.payoff_risky.tolist()
+    assert first.choice.tolist() != second.choice.tolist()
+    assert results.summary.agent.tolist() == ["ibl", "random"]
+
+
+def test_conditions_may_have_different_columns():
+    results = cogserve.run(
+        RISKY | {"participants": 2, "task": {"kind": "iowa"}, "sweep": {"task.use": [["A"], ["C", "D"]]}}
+    )
+    assert results.summary.share_A.tolist()[0] == 1
+    assert np.isnan(results.summary.share_A[1])
+
+
+def test_options_too_many_to_list_are_looked_up():
+    results = cogserve.run({"participants": 2, "task": {"kind": "balls"}, "agent": {"kind": "random"}})
+    joined = results.trials.merge(
+        results.table("option_sets"), on=["options", "choice"], validate="many_to_one"
+    )
+    assert len(joined) == len(results.trials)
+
+
+@pytest.mark.parametrize(("agent", "task"), PAIRS)
+def test_every_accepted_pair_runs(agent, task):
+    results = cogserve.run({"participants": 2, "task": small_task(task), "agent": small_agent(agent)})
+    assert np.isfinite(results.summary["return"]).all()
+    assert results.trials.reward.sum() == pytest.approx(results.episodes["return"].sum())
+
+
+def test_users_text_stays_text(tmp_path):
+    label, name = "<b>=1+1 $\\x$", "=cmd|../x"
+    task = {"kind": "bandit", "options": {label: {"mean": 1}, "日本": {"mean": 2}}}
+    agents = {name: {"kind": "ibl"}, "_b": {"kind": "random"}}
+    results = cogserve.run({"name": "<script>", "participants": 3, "task": task, "agents": agents}, tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "<script>" not in page
+    assert "<b>" not in page
+    assert pd.read_csv(tmp_path / "summary.csv").agent[0] == f"'{name}"
+    assert json.loads(results.trials.options[0]) == [label, "日本"]
