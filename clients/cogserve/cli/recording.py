@@ -1,0 +1,39 @@
+"""The commands that serve a page."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cogserve.cli.experiments import Spec
+from cogserve.cli.options import Connect, addresses
+
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 takes any free port.")]
+
+
+def record(
+    spec: Spec,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier recording of this spec.")],
+    port: Port = 8765,
+    connect: Connect = None,
+) -> None:
+    """Let people play a task in a browser, and record them."""
+    from cogserve_specs.extras import require_extra
+    from cogserve_specs.recording import load_recording
+
+    recording = load_recording(spec)
+    require_extra("record", "aiohttp", "recording")
+    from cogserve.connections import Services
+    from cogserve.recording.record import record
+
+    record(recording, out, port, Services(addresses(connect)))
+
+
+def watch(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording or a run.")], port: Port = 8765) -> None:
+    """Replay episodes in a browser, or watch a trained agent play."""
+    from cogserve_specs.extras import require_extra
+
+    require_extra("record", "aiohttp", "watching")
+    from cogserve.recording.watch import watch
+
+    watch(folder, port)

@@ -1,0 +1,1 @@
+"""The page on which people play, and on which episodes are watched."""

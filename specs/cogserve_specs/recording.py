@@ -1,0 +1,50 @@
+"""A session in which people play in a browser."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from cogserve_specs.base import Label, Spec
+from cogserve_specs.complaints import Located
+from cogserve_specs.experiment import AnyTask, Experiment
+from cogserve_specs.files import Source, content_of, load
+
+PLAYABLE = ("cartpole", "iowa", "bandit")
+
+
+class RecordingSpec(Spec):
+    """What people play under `cogserve record`. An experiment spec also serves, with these defaults."""
+
+    name: Label | None = None
+    """The page's title."""
+    seed: int = Field(default=1, ge=0, lt=2**63)
+    """With a participant's code, it fixes the draws that the participant meets."""
+    task: AnyTask
+    """A `cartpole`, `iowa` or `bandit` task. Cart-pole gains the action `none`, for no key held."""
+    practice: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """Practice episodes: by default ten of cart-pole, and none of the others."""
+    test: int = Field(default=1, ge=1, le=1000)
+    """Test episodes."""
+    speed: float = Field(default=0.5, ge=0.1, le=2)
+    """Cart-pole's speed at the start, as a share of real time."""
+    adjustable_speed: bool = True
+    """Whether the player may change the speed between episodes. Each row records it."""
+    instructions: Annotated[str, Field(max_length=10_000)] | None = None
+    """Plain text in place of the task's standard instructions."""
+
+    @model_validator(mode="after")
+    def _is_playable(self) -> Self:
+        if self.task.kind not in PLAYABLE:
+            raise Located("task", "kind", why=f"people can play {', '.join(PLAYABLE)}, but not {self.task.kind}")
+        return self
+
+    def phases(self) -> dict[str, int]:
+        usual = 10 if self.task.kind == "cartpole" else 0
+        return {"practice": usual if self.practice is None else self.practice, "test": self.test}
+
+
+def load_recording(source: Source) -> RecordingSpec:
+    if {"agent", "agents"} & content_of(source).keys():
+        experiment = load(source, Experiment)
+        source = {name: getattr(experiment, name) for name in experiment.model_fields_set & {"name", "seed", "task"}}
+    return load(source, RecordingSpec)
