@@ -18,7 +18,7 @@ from cogserve_api.v1.ibl_pb2_grpc import IblServiceStub
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
 from cogserve_specs.base import AgentSpec, InputError
 from cogserve_specs.experiment import Experiment, OneAgent
-from cogserve_specs.files import Document, Source, load
+from cogserve_specs.files import Source, content_of, load
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,8 +42,8 @@ class Agent(Cohort):
     def __init__(
         self, spec: Source, *, name: str | None = None, seed: int | None = None, connect: str | None = None
     ) -> None:
-        given = Document(Path(spec)).content if isinstance(spec, str | Path) else spec
-        if isinstance(given, Experiment) or (isinstance(given, Mapping) and "task" in given):
+        given = spec if isinstance(spec, AgentSpec) else content_of(spec)
+        if isinstance(given, Mapping) and "task" in given:
             from cogserve.running.replay import primed
 
             with primed(load(spec, Experiment), name, seed, connect) as source:
@@ -68,8 +68,8 @@ class Agent(Cohort):
         """A participant of a finished run: fully trained, or just after it made that many `choices`."""
         from cogserve.running.replay import replayed
 
-        with replayed(Path(folder), condition, participant, choices, connect) as source:
-            return cls._copy(source, name)
+        with replayed(Path(folder), condition, participant, choices, connect) as session:
+            return cls._copy(session.agents, name)
 
     @classmethod
     def load(cls, path: str | Path, *, name: str | None = None, connect: str | None = None) -> Self:

@@ -12,11 +12,12 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from importlib.util import find_spec
+from importlib import import_module
 from typing import Any, TypeVar
 
 from cogserve_api.errors import Unavailable
 from cogserve_specs.base import InputError
+from cogserve_specs.extras import require_extra
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -41,10 +42,8 @@ class Workers:
     def __post_init__(self) -> None:
         if not 1 <= self.count <= MOST_WORKERS:
             raise InputError(f"workers: must be from 1 to {MOST_WORKERS}, not {self.count}")
-        if self.scheduler and not find_spec("distributed"):
-            raise InputError(
-                "a scheduler needs the 'cluster' extra; in a clone, run: pip install '.[cluster]'"
-            )
+        if self.scheduler:
+            require_extra("cluster", "distributed", "a scheduler")
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> Iterator[Result]:
         """The results in the jobs' order. The function must be importable, and the jobs picklable."""
@@ -104,7 +103,7 @@ def _start_worker(shares: Any, lifeline: multiprocessing.connection.Connection) 
 
 
 def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str) -> Iterator[Result]:
-    distributed: Any = __import__("distributed")
+    distributed: Any = import_module("distributed")
     try:
         client = distributed.Client(scheduler, timeout=5, set_as_default=False)
     except (OSError, ValueError):

@@ -36,6 +36,13 @@ def load(source: Source, model: type[Model]) -> Model:
         ) from None
 
 
+def content_of(source: Source) -> Mapping[str, Any]:
+    """A spec before validation, to see what sort it is."""
+    if isinstance(source, BaseModel):
+        return {name: getattr(source, name) for name in source.model_fields_set}
+    return Document(Path(source)).content if isinstance(source, str | Path) else source
+
+
 class Document:
     """A file's content, and the line of each value. Aliases count in full, which stops an alias bomb."""
 

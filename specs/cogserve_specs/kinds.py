@@ -54,6 +54,7 @@ TASKS = Kinds(
         "bandit": "cogserve_specs.tasks.bandit:BanditSpec",
         "cartpole": "cogserve_specs.tasks.cartpole:CartPoleSpec",
         "iowa": "cogserve_specs.tasks.iowa:IowaSpec",
+        "gymnasium": "cogserve_specs.tasks.gymnasium:GymnasiumSpec",
         "external": "cogserve_specs.external:ExternalTask",
     },
 )

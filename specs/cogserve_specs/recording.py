@@ -35,7 +35,9 @@ class RecordingSpec(Spec):
     @model_validator(mode="after")
     def _is_playable(self) -> Self:
         if self.task.kind not in PLAYABLE:
-            raise Located("task", "kind", why=f"people can play {', '.join(PLAYABLE)}, but not {self.task.kind}")
+            raise Located(
+                "task", "kind", why=f"people can play {', '.join(PLAYABLE)}, but not {self.task.kind}"
+            )
         return self
 
     def phases(self) -> dict[str, int]:
@@ -46,5 +48,7 @@ class RecordingSpec(Spec):
 def load_recording(source: Source) -> RecordingSpec:
     if {"agent", "agents"} & content_of(source).keys():
         experiment = load(source, Experiment)
-        source = {name: getattr(experiment, name) for name in experiment.model_fields_set & {"name", "seed", "task"}}
+        source = {
+            name: getattr(experiment, name) for name in experiment.model_fields_set & {"name", "seed", "task"}
+        }
     return load(source, RecordingSpec)

@@ -129,7 +129,11 @@ def test_a_swept_preset_takes_effect_under_the_users_own_values():
         ]
 
 
-@pytest.mark.parametrize("path", sorted((PACKAGE / "bundled").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted((PACKAGE / "bundled").glob("*.yaml")) if "\nagent" in path.read_text()],
+    ids=lambda path: path.stem,
+)
 def test_the_schema_accepts_bundled_specs_and_refuses_a_misspelling(path):
     validator, spec = jsonschema.Draft202012Validator(experiment_schema()), yaml.safe_load(path.read_text())
     validator.validate(spec)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cogserve.cli import conformance, experiments, fitting, services
+from cogserve.cli import conformance, experiments, fitting, recording, services
 
 app = typer.Typer(
     help="Run, fit and serve models of human learning and decision making.",
@@ -22,6 +22,8 @@ for command in (
     fitting.data,
     fitting.fit,
     fitting.recover,
+    recording.record,
+    recording.watch,
     services.serve,
     services.up,
     services.health,

@@ -13,7 +13,9 @@ Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 takes 
 
 def record(
     spec: Spec,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier recording of this spec.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="A new folder, or an earlier recording of this spec.")
+    ],
     port: Port = 8765,
     connect: Connect = None,
 ) -> None:
@@ -29,7 +31,9 @@ def record(
     record(recording, out, port, Services(addresses(connect)))
 
 
-def watch(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording or a run.")], port: Port = 8765) -> None:
+def watch(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording or a run.")], port: Port = 8765
+) -> None:
     """Replay episodes in a browser, or watch a trained agent play."""
     from cogserve_specs.extras import require_extra
 

@@ -27,7 +27,10 @@ class Logbook:
             folders.write_manifest(folders.claim(folder), {"recording": True, "spec": described})
             return
         stored = folders.read_manifest(folder)
-        if not stored.get("recording") or RecordingSpec.model_validate(stored["spec"]).model_dump(mode="json") != described:
+        if (
+            not stored.get("recording")
+            or RecordingSpec.model_validate(stored["spec"]).model_dump(mode="json") != described
+        ):
             raise InputError(f"{folder} holds results of another spec; choose another folder")
         self._read_journal()
 
@@ -56,7 +59,9 @@ class Logbook:
         episodes = by_episode.agg(steps=("step", "size"), total=("reward", "sum"), finished=("ended", "any"))
         with folders.replacing(self.folder / "trials.parquet") as scratch:
             trials.to_parquet(scratch, index=False)
-        folders.write_csv(self.folder / "episodes.csv", episodes.rename(columns={"total": "return"}).reset_index())
+        folders.write_csv(
+            self.folder / "episodes.csv", episodes.rename(columns={"total": "return"}).reset_index()
+        )
 
     def _note(self, rows: list[Row]) -> None:
         self.rows_of.setdefault(rows[0]["participant"], []).extend(rows)

@@ -26,11 +26,17 @@ LONGEST_CODE = 100
 
 def record(spec: RecordingSpec, folder: Path, port: int, services: Services) -> None:
     task = with_files_read(spec.task)
-    spec = spec.model_copy(update={"task": task.model_copy(update={"coast": True}) if task.kind == "cartpole" else task})
+    spec = spec.model_copy(
+        update={"task": task.model_copy(update={"coast": True}) if task.kind == "cartpole" else task}
+    )
     with Environment(services[task.service], spec.task, np.zeros(1, np.uint64)) as rehearsal:
-        rehearsal.act(rehearsal.reset(np.zeros(1, np.int64), 1).members, bytes(4))  # compiles before anyone waits
+        rehearsal.act(
+            rehearsal.reset(np.zeros(1, np.int64), 1).members, bytes(4)
+        )  # compiles before anyone waits
         shown = spec.model_dump(include={"name", "speed", "adjustable_speed", "instructions"})
-        site = new_site({"mode": "record", "phases": spec.phases(), **shown, **describe_task(task, rehearsal.task)})
+        site = new_site(
+            {"mode": "record", "phases": spec.phases(), **shown, **describe_task(task, rehearsal.task)}
+        )
     room = Room(spec, services, Logbook(folder, spec))
     site.router.add_get("/play", room.converse)
     site.cleanup_ctx.append(room.keep_tables)
@@ -104,9 +110,14 @@ class Room:
             try:
                 await asyncio.to_thread(self.logbook.write_tables)
             except OSError as error:  # such as a table that is open in a spreadsheet
-                print(f"cogserve: cannot update {error.filename} ({error.strerror}); the journal has it all", file=sys.stderr)
+                print(
+                    f"cogserve: cannot update {error.filename} ({error.strerror}); the journal has it all",
+                    file=sys.stderr,
+                )
 
 
 def as_json(row: Row) -> dict[str, Any]:
     """JSON has no NaN."""
-    return {name: value for name, value in row.items() if not (isinstance(value, float) and math.isnan(value))}
+    return {
+        name: value for name, value in row.items() if not (isinstance(value, float) and math.isnan(value))
+    }

@@ -39,7 +39,12 @@ class Sitting:
             return None
         phase, episode = self.to_play[0]
         observation = np.frombuffer(self.situation.observation).tolist()
-        place = {"phase": phase, "episode": episode, "episodes": self.spec.phases()[phase], "steps": self.steps}
+        place = {
+            "phase": phase,
+            "episode": episode,
+            "episodes": self.spec.phases()[phase],
+            "steps": self.steps,
+        }
         return place | {"total": self.total, "options": self._labels(), "observation": observation}
 
     def act(self, choice: str, response_time: float, speed: float) -> Row:
@@ -76,7 +81,9 @@ class Sitting:
     def _labels(self) -> list[str]:
         assert self.environment
         options = self.environment.options
-        return options.labels[options.rows(options.find(np.frombuffer(self.situation.option_sets, np.uint64))[0])]
+        return options.labels[
+            options.rows(options.find(np.frombuffer(self.situation.option_sets, np.uint64))[0])
+        ]
 
     def _step(self, choice: str) -> Row:
         assert self.environment
@@ -85,6 +92,8 @@ class Sitting:
         self.steps += 1
         turn = Turn(self.situation, position, reply.feedback, np.array([episode]), np.array([self.steps]))
         _, columns = trial_columns([turn], self.environment.task, self.environment.options)
-        row: Row = {"condition": 1, "participant": self.code, "phase": phase} | pa.table(columns).to_pylist()[0]
+        row: Row = {"condition": 1, "participant": self.code, "phase": phase} | pa.table(columns).to_pylist()[
+            0
+        ]
         self.situation, self.total = reply.situation, self.total + row["reward"]
         return row

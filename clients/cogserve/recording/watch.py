@@ -63,7 +63,9 @@ class Gallery(ExitStack):
             raise InputError(f"the page can show {', '.join(PLAYABLE)}, but not {self.tasks[0].kind}")
         self.episodes: list[Any] = []
         if (folder / "trials.parquet").exists():
-            keys = pd.read_parquet(folder / "trials.parquet", columns=KEYS, filters=first_few).drop_duplicates()
+            keys = pd.read_parquet(
+                folder / "trials.parquet", columns=KEYS, filters=first_few
+            ).drop_duplicates()
             self.episodes = keys.groupby(KEYS[:2]).tail(EPISODES_LISTED).to_dict("records")
         self._trained: dict[int, Session] = {}
         self._games, self._busy = itertools.count(1), asyncio.Lock()
@@ -100,4 +102,6 @@ def _number(request: web.Request, listed: list[Any]) -> int:
 
 def _film(spec: TaskSpec, rows: list[Row]) -> web.StreamResponse:
     with Environment(Services()[spec.service], with_files_read(spec), np.zeros(1, np.uint64)) as environment:
-        return web.json_response({"task": describe_task(spec, environment.task), "rows": list(map(as_json, rows))})
+        return web.json_response(
+            {"task": describe_task(spec, environment.task), "rows": list(map(as_json, rows))}
+        )

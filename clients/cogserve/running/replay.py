@@ -16,7 +16,7 @@ from cogserve.running.inputs import file_hashes
 from cogserve.running.plan import Job, whole_jobs
 from cogserve.running.priming import prime
 from cogserve.running.schedule import Schedule
-from cogserve.running.session import open_session
+from cogserve.running.session import Session, open_session
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError
 from cogserve_specs.experiment import Experiment
@@ -47,8 +47,8 @@ def primed(
 
 @contextmanager
 def replayed(
-    folder: Path, condition: int, participant: int, choices: int | None, address: str | None
-) -> Iterator[Agents]:
+    folder: Path, condition: int, participant: int, choices: int | None = None, address: str | None = None
+) -> Iterator[Session]:
     results = Results(folder)
     experiment = load(results.manifest["given"], Experiment)
     if file_hashes(experiment) != results.manifest["files"]:
@@ -65,7 +65,7 @@ def replayed(
         stored = pd.read_parquet(folder / "participants.parquet", filters=wanted)["return"].tolist()
         if schedule.returns != stored[: len(schedule.returns)]:
             raise InputError(f"this machine or install does not repeat the run in {folder} exactly")
-        yield session.agents
+        yield session
 
 
 def _participant(experiment: Experiment, condition: int, participant: int) -> Job:

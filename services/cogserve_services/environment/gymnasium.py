@@ -71,7 +71,9 @@ class GymnasiumTask(Task[GymnasiumSpec]):
         overwrite(self.state(), saved)
         longest = min(self.actions.shape[1], self.info.max_steps)
         whole = ((self.steps >= 0) & (self.steps <= longest) & (self.seed >= 0)).all()
-        require(whole and np.isin(self.actions, range(len(self.info.actions))).all(), "snapshot: it is damaged")
+        require(
+            whole and np.isin(self.actions, range(len(self.info.actions))).all(), "snapshot: it is damaged"
+        )
         for member in np.flatnonzero(self.seed):
             self._start(member)
             for step, action in enumerate(self.actions[member, : self.steps[member]].tolist(), 1):
@@ -104,7 +106,10 @@ def _make(spec: GymnasiumSpec) -> Any:
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise InvalidArgument(f"task.id: Gymnasium cannot make {spec.id}: {error}") from None
     actions, observations = environment.action_space, environment.observation_space
-    require(isinstance(actions, spaces.Discrete), f"task.id: {spec.id} has actions that are not discrete: {actions}")
+    require(
+        isinstance(actions, spaces.Discrete),
+        f"task.id: {spec.id} has actions that are not discrete: {actions}",
+    )
     usable = observations.is_np_flattenable and spaces.flatdim(observations) <= MOST_FEATURES
     require(usable, f"task.id: {spec.id} must show at most {MOST_FEATURES:,} numbers")
     return environment

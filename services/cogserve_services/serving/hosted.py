@@ -2,7 +2,6 @@
 
 import json
 from abc import abstractmethod
-from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -13,9 +12,10 @@ from cogserve_api.arrays import Ints, Keys, unpack, unpack_indices
 from cogserve_api.errors import InvalidArgument, require
 from cogserve_api.sealed import blob, take_blob
 from cogserve_services.interfaces import State, Stateful
-from cogserve_specs.base import AgentSpec, ServedSpec
+from cogserve_specs.base import AgentSpec, InputError, ServedSpec
 from cogserve_specs.complaints import complain
 from cogserve_specs.experiment import OneAgent, OneTask
+from cogserve_specs.extras import require_extra
 
 LONGEST_SPEC = 16 << 20
 
@@ -68,11 +68,11 @@ def read_spec(text: str | bytes, part: Literal["task", "agent"], service: str) -
 
 def implementation_of(spec: ServedSpec) -> Any:
     """The class that the spec's own class names. No value in a spec has a say in it."""
-    if spec.extra and not find_spec(spec.extra[1]):
-        extra = spec.extra[0]
-        raise InvalidArgument(
-            f"{spec.kind} needs the '{extra}' extra; in a clone, run: pip install '.[{extra}]'"
-        )
+    try:
+        if spec.extra:
+            require_extra(*spec.extra, needed_by=spec.kind)
+    except InputError as missing:
+        raise InvalidArgument(str(missing)) from None
     return resolve_name(spec.implementation)
 
 

@@ -1,0 +1,104 @@
+"""Our tasks as Gymnasium environments. Importing this module registers them.
+
+`gymnasium.make("cogserve/CartPole-v0", angle_limit=12, connect="127.0.0.1:50051")` takes the task's settings,
+and optionally the address of an environment service.
+"""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from cogserve.cohorts import Environment
+from cogserve.connections import Services
+from cogserve.running.inputs import with_files_read
+from cogserve_api.arrays import LARGEST_NUMBER, TERMINATED, TRUNCATED, pack
+from cogserve_api.v1.environment_pb2 import SuccessorsRequest
+from cogserve_api.v1.play_pb2 import Situation
+from cogserve_specs.experiment import OneTask
+from cogserve_specs.files import load
+
+NAMES = {"bandit": "Bandit", "iowa": "Iowa", "balls": "Balls", "cartpole": "CartPole", "boolean": "Boolean"}
+_ONLY = np.zeros(1, np.int64)
+
+
+class TaskEnv(gymnasium.Env[Any, Any]):
+    """An action is a place among the task's fixed actions or, where it has none, among the open options.
+
+    `info["action_mask"]` marks the open ones. A closed one ends the episode with the task's lowest reward.
+    """
+
+    def __init__(
+        self, kind: str, connect: str | None = None, render_mode: None = None, **settings: Any
+    ) -> None:
+        self._spec = with_files_read(load({"task": {"kind": kind, **settings}}, OneTask).task)
+        self._tasks = Services({self._spec.service: connect} if connect else {})[self._spec.service]
+        self._cohort = Environment(self._tasks, self._spec, np.zeros(1, np.uint64))
+        self._seeded = False
+        self.task = task = self._cohort.task
+        self._actions = len(task.actions) or self._most_options()
+        self.action_space, self.observation_space = spaces.Discrete(self._actions), spaces.Discrete(1)
+        if task.observation:
+            # A continuous feature's declared range is only where it usually is.
+            ranges = [
+                (-LARGEST_NUMBER, LARGEST_NUMBER) if f.continuous else (f.low, f.high)
+                for f in task.observation
+            ]
+            low, high = np.array(ranges).T
+            self.observation_space = spaces.Box(low, high, dtype=np.float64)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """`options={"case": k}` names the case, on a task that has them."""
+        super().reset(seed=seed)
+        if seed is not None or not self._seeded:
+            self._cohort.close()
+            key = self.np_random.integers(2**64, size=1, dtype=np.uint64)
+            self._cohort, self._seeded = (
+                Environment(self._tasks, self._spec, key, options=self._cohort.options),
+                True,
+            )
+        case = np.array([options["case"]]) if options and "case" in options else None
+        return self._show(self._cohort.reset(_ONLY, 1, case))
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.action_space.contains(int(action)):
+            raise ValueError(f"the action must be from 0 to {self._actions - 1}, not {action}")
+        position = np.flatnonzero(self._open == action)
+        if not len(position):
+            observation, info = self._show(self._situation)
+            return observation, self.task.reward_low, True, False, info
+        reply = self._cohort.act(self._situation.members, pack(position, np.int32))
+        feedback, ending = reply.feedback, reply.feedback.ending[0]
+        observation, info = self._show(feedback.final if ending else reply.situation)
+        info |= dict(zip(self.task.outcomes, np.frombuffer(feedback.outcomes).tolist(), strict=True))
+        info |= dict(zip(self.task.measures, np.frombuffer(reply.measures).tolist(), strict=False))
+        reward = float(np.frombuffer(feedback.reward + feedback.bonus).sum())
+        return observation, reward, ending == TERMINATED, ending == TRUNCATED, info
+
+    def close(self) -> None:
+        self._cohort.__exit__()
+
+    def _show(self, situation: Situation) -> tuple[Any, dict[str, Any]]:
+        table = self._cohort.options
+        rows = table.rows(table.find(np.frombuffer(situation.option_sets, np.uint64))[0])
+        self._situation = situation
+        self._open = table.action[rows] if self.task.actions else np.arange(rows.stop - rows.start)
+        mask = np.zeros(self._actions, np.int8)
+        mask[self._open] = 1
+        observation = np.frombuffer(situation.observation).copy() if self.task.observation else 0
+        return observation, {"action_mask": mask, "options": tuple(table.labels[rows])}
+
+    def _most_options(self) -> int:
+        most, first, total = 1, 0, 1
+        while first < total:
+            page = self._cohort.stub.Successors(SuccessorsRequest(cohort=self._cohort.id, first=first)).states
+            counts = np.frombuffer(page.options, np.int32)
+            most, first, total = max(most, int(counts.max())), first + len(counts), page.total
+        return most
+
+
+for _kind, _name in NAMES.items():
+    gymnasium.register(f"cogserve/{_name}-v0", f"{__name__}:TaskEnv", kwargs={"kind": _kind})

@@ -1,0 +1,1 @@
+"""A task and an agent that plug in to cogserve."""
