@@ -1,4 +1,4 @@
-"""An agent server that uses nothing of cogserve but the generated protocol code, as one in any language would.
+"""An agent server that uses only the generated protocol code, as one in any language would.
 
 Each member stays with an option while it pays at least `aspiration`, and otherwise moves to the next.
 

@@ -25,6 +25,7 @@ class Sitting:
     def __init__(self, spec: RecordingSpec, tasks: Connection, logbook: Logbook, code: str) -> None:
         self.spec, self.tasks, self.logbook, self.code = spec, tasks, logbook, code
         self.environment: Environment | None = None
+        self.unsaved: list[Row] = []
         saved = logbook.rows_of.get(code, [])
         ended = [place for place, row in enumerate(saved, 1) if row["terminated"] or row["truncated"]]
         plan = [(phase, episode) for phase, count in spec.phases().items() for episode in range(1, count + 1)]
@@ -71,7 +72,7 @@ class Sitting:
 
     def _start(self) -> None:
         self.close()
-        self.unsaved: list[Row] = []
+        self.unsaved = []
         self.steps, self.total = 0, 0.0
         if self.to_play:
             key = digest(repr((self.spec.seed, self.code, *self.to_play[0])).encode())

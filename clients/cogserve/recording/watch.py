@@ -85,7 +85,10 @@ class Gallery(ExitStack):
     def _play(self, number: int) -> list[Row]:
         """A greedy episode on new draws."""
         if number not in self._trained:
-            self._trained[number] = self.enter_context(replayed(self.folder, **self.agents[number]))
+            who = self.agents[number]
+            self._trained[number] = self.enter_context(
+                replayed(self.folder, who["condition"], who["participant"])
+            )
         session, turns = self._trained[number], []
         for loop, _ in tests(session, np.zeros(1, np.int64), 1, f"watched {next(self._games)}"):
             while loop.playing:

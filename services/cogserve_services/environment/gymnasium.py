@@ -74,7 +74,7 @@ class GymnasiumTask(Task[GymnasiumSpec]):
         require(
             whole and np.isin(self.actions, range(len(self.info.actions))).all(), "snapshot: it is damaged"
         )
-        for member in np.flatnonzero(self.seed):
+        for member in np.flatnonzero(self.seed).tolist():
             self._start(member)
             for step, action in enumerate(self.actions[member, : self.steps[member]].tolist(), 1):
                 require(self._play(member, action)[1] == GOES_ON or step == self.steps[member], _UNREPEATABLE)
@@ -89,7 +89,7 @@ class GymnasiumTask(Task[GymnasiumSpec]):
         return reward, TERMINATED if terminated else TRUNCATED if truncated else GOES_ON
 
     def _see(self, member: int, seen: Any) -> None:
-        self.observation[member] = spaces.flatten(self.space, seen)
+        self.observation[member] = np.asarray(spaces.flatten(self.space, seen))
 
 
 _UNREPEATABLE = "snapshot: the environment does not repeat its episode from the same seed and actions"

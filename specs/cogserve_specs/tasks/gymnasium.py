@@ -16,7 +16,7 @@ class GymnasiumSpec(TaskSpec):
     settings: dict[
         Label, bool | Annotated[int, Field(ge=-10_000, le=10_000)] | Annotated[float, Field(ge=-1e4, le=1e4)]
     ] = {}
-    """Numbers and truth values for the environment's constructor. Text is refused, since it could be a path."""
+    """Numbers and truth values for its constructor. Text is refused, since it could be a path."""
 
     implementation = "cogserve_services.environment.gymnasium:GymnasiumTask"
     extra = ("gym", "gymnasium")
