@@ -36,22 +36,21 @@ class Dqn(Learner[DqnSpec]):
         torch.set_num_threads(
             1
         )  # the products are too small to share, and sharing could change their rounding
-        task, size, device = cohort.task, cohort.size, torch.device(spec.device)
+        task, size = cohort.task, cohort.size
         self.spec, self.task, self.options = spec, task, cohort.options
         scale_of = scaling.unscaled if spec.scaling == "none" else scaling.by_range
         # A task without a length was inferred from a live agent's first choice, and may offer more later.
         self.fixed_actions = bool(task.actions and task.max_steps and not task.attributes)
         self.values: Values = (
-            ActionValues(cohort, spec.hidden, device)
+            ActionValues(cohort, spec)
             if self.fixed_actions
-            else PairValues(cohort, spec.hidden, device, scale_of(task.attributes))
+            else PairValues(cohort, spec, scale_of(task.attributes))
         )
         self.networks = self.values.networks
         self.learning_rate, self.epsilon = cohort.parameters["learning_rate"], cohort.parameters["epsilon"]
         self.discount = cohort.parameters["discount"] * task.sequential
-        self.exploration_steps = spec.exploration_steps
-        if spec.exploration_steps is None:
-            self.exploration_steps = 2000 if task.sequential else 10 * (len(task.actions) or 4)
+        usual_steps = 2000 if task.sequential else 10 * (len(task.actions) or 4)
+        self.exploration_steps = usual_steps if spec.exploration_steps is None else spec.exploration_steps
         self.centre, self.spread = (np.tile(part, (size, 1)) for part in scale_of(task.observation))
         self.largest_reward = np.full(size, max(abs(task.reward_low), abs(task.reward_high)))
         self.catalogue = Catalogue(self.options)
@@ -62,7 +61,9 @@ class Dqn(Learner[DqnSpec]):
         self.training_streams = open_streams(cohort.keys, "training")
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
-        unexplored = np.maximum(0, 1 - self.played.added[members] / max(1, self.exploration_steps or 0))
+        unexplored = np.maximum(0, self.exploration_steps - self.played.added[members]) / max(
+            1, self.exploration_steps
+        )
         unexplored *= self.shown.added[members] == 0
         epsilon = np.maximum(self.epsilon[members], unexplored) * self.spec.online
         return self._act(members, situation, epsilon, self.choice_streams, members)
@@ -71,6 +72,7 @@ class Dqn(Learner[DqnSpec]):
         return self._act(members, situation, np.zeros(len(members)), streams, np.arange(len(members)))
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
+        self._check_options()
         if self.spec.online:
             self.played.add(members, transitions)
             self.largest_reward[members] = np.maximum(
@@ -81,6 +83,7 @@ class Dqn(Learner[DqnSpec]):
     def watch(self, members: Ints, demonstration: Transitions) -> None:
         if self.shown.added[members].max(initial=0) + len(demonstration.reward) > MOST_DEMONSTRATED:
             raise ResourceExhausted(f"a dqn agent can be shown at most {MOST_DEMONSTRATED:,} steps")
+        self._check_options()
         self.shown.extend(members, demonstration)
         largest = np.abs(demonstration.reward).max(initial=0)
         self.largest_reward[members] = np.maximum(self.largest_reward[members], largest)
@@ -131,11 +134,18 @@ class Dqn(Learner[DqnSpec]):
         values = self.values.of_every(weights, Question(inputs, situation.option_set[:, None], self.options))
         return values[:, 0].cpu().numpy().astype(np.float64)
 
+    def _check_options(self) -> None:
+        if self.options.largest > (most := self.values.most_options):
+            raise ResourceExhausted(
+                f"options: with this batch_size and hidden, dqn can score {most:,} at once"
+            )
+
     def _arrays(self) -> State:
         own = ("centre", "spread", "largest_reward", "updates_owed", "choice_streams", "training_streams")
         return {name: getattr(self, name) for name in own} | self.networks.state()
 
     def _act(self, members: Ints, situation: Situation, epsilon: Floats, streams: Keys, stream: Ints) -> Ints:
+        self._check_options()
         choices = np.zeros(len(members), np.int64)
         for part in self._parts(members):
             seen = Situation(situation.observation[part], situation.option_set[part])

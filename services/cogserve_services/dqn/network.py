@@ -12,9 +12,11 @@ import torch
 from torch import Tensor
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
+from cogserve_api.errors import ResourceExhausted
 from cogserve_services.interfaces import State
 from cogserve_services.streams import open_streams, uniforms
 
+MOST_WEIGHTS = 100_000_000
 MEAN_DECAY, SQUARE_DECAY, ADAM_EPSILON = 0.9, 0.999, 1e-8
 ALIGNMENT = 16  # rows start on equal byte boundaries, since BLAS may round differently at different ones
 TRICKLE = 1e-15  # keeps the moments of dead units out of the denormal range, where some processors crawl
@@ -29,6 +31,8 @@ class Networks:
         self.shapes = list(pairwise(layers))
         self.pieces = [size for inputs, units in self.shapes for size in (inputs * units, units)]
         self.pieces.append(-sum(self.pieces) % ALIGNMENT)
+        if len(keys) * sum(self.pieces) > MOST_WEIGHTS:
+            raise ResourceExhausted(f"hidden: a cohort's networks may have {MOST_WEIGHTS:,} weights in all")
         # As in torch.nn.Linear, weights and biases start uniform within 1 / sqrt(inputs) of 0.
         bound = np.repeat([*np.repeat(layers[:-1], 2) ** -0.5, 0], self.pieces)
         draws = uniforms(open_streams(keys, "weights"), np.arange(len(keys)), len(bound))

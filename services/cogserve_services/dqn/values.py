@@ -3,6 +3,7 @@
 Arguments are laid out as [member, row]. Options are named by their position in a set.
 """
 
+import sys
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -16,12 +17,15 @@ from cogserve_services.dqn.catalogue import Catalogue
 from cogserve_services.dqn.network import Dropout, Networks
 from cogserve_services.interfaces import Cohort
 from cogserve_services.scaling import Scale
+from cogserve_specs.agents.dqn import DqnSpec
 
 CLOSED = -1e30
 """The value of a position that holds no option. It is finite so that a discount of 0 cancels it."""
 
 LABEL_BITS = np.arange(32, dtype=np.uint64)
 LARGEST_INPUT = 1e6
+COMFORTABLE_PASS, LARGEST_PASS = 1 << 20, 1 << 28
+"""Numbers that one pass through the networks holds in memory."""
 
 
 class Question(NamedTuple):
@@ -43,6 +47,8 @@ class Values(ABC):
     networks: Networks
     together: int
     """How many members may share a call."""
+    most_options = sys.maxsize
+    """How many options a set may have."""
 
     @abstractmethod
     def of_every(self, weights: Tensor, asked: Question, dropout: Dropout = None) -> Tensor:
@@ -55,12 +61,12 @@ class Values(ABC):
 class ActionValues(Values):
     """For a fixed list of actions: the network has an output for each."""
 
-    together = 256
-
-    def __init__(self, cohort: Cohort, hidden: list[int], device: torch.device) -> None:
+    def __init__(self, cohort: Cohort, spec: DqnSpec) -> None:
         self.actions = list(range(len(cohort.task.actions)))
-        layers = [max(1, len(cohort.task.observation)), *hidden, len(self.actions)]
-        self.networks = Networks(layers, cohort.keys, device)
+        layers = [max(1, len(cohort.task.observation)), *spec.hidden, len(self.actions)]
+        self.networks = Networks(layers, cohort.keys, torch.device(spec.device))
+        per_member = max(spec.batch_size * sum(layers), self.networks.weights.shape[1])
+        self.together = max(1, COMFORTABLE_PASS // per_member)
 
     def of_every(self, weights: Tensor, asked: Question, dropout: Dropout = None) -> Tensor:
         outputs, table = self.networks.forward(weights, asked.inputs, dropout), asked.table
@@ -79,10 +85,11 @@ class PairValues(Values):
 
     together = 1  # a product's shape must not depend on how many options a neighbour has
 
-    def __init__(self, cohort: Cohort, hidden: list[int], device: torch.device, scale: Scale) -> None:
+    def __init__(self, cohort: Cohort, spec: DqnSpec, scale: Scale) -> None:
         self.scale = scale
         width = max(1, len(cohort.task.observation)) + (len(cohort.task.attributes) or len(LABEL_BITS))
-        self.networks = Networks([width, *hidden, 1], cohort.keys, device)
+        self.networks = Networks([width, *spec.hidden, 1], cohort.keys, torch.device(spec.device))
+        self.most_options = LARGEST_PASS // (spec.batch_size * (width + sum(spec.hidden)))
 
     def of_every(self, weights: Tensor, asked: Question, dropout: Dropout = None) -> Tensor:
         rows, is_open = asked.layout(1)

@@ -37,7 +37,9 @@ class AgentService:
             return cohort.evaluate(request)
 
     def Teach(self, request: pb.TeachRequest, _: object) -> pb.TeachResponse:
-        self.cohorts.make_room(request.ByteSize() * (len(request.members) // 4))
+        with self.cohorts.reading(request.cohort, AgentCohort) as cohort:
+            wanted = request.ByteSize() * cohort.size  # arrays grow for every member, whoever is taught
+        self.cohorts.make_room(wanted)
         reply = self.cohorts.change(request.cohort, request, AgentCohort, AgentCohort.teach)
         with self.cohorts.entry(request.cohort) as entry:
             self.cohorts.weigh(entry)

@@ -74,9 +74,9 @@ class IblSpec(PrimedSpec):
     temperature: Annotated[float, Field(gt=0, le=1e6)] | None = None
     """How evenly instances are blended: tau. The default is noise x sqrt(2)."""
     default_utility: Amount | None = None
-    """The value of an option that no instance matches. By default the task's highest reward, or the middle
-    of its rewards where utilities are returns. Where that is not known, and under `matching`, each
-    such option is simply tried first."""
+    """The value of an option that no instance matches. By default the task's highest reward or, where
+    utilities are returns, three quarters of the way up to it from the lowest. Where these are not known,
+    and under `matching`, each such option is simply tried first."""
     store_default: bool = True
     """Whether using the default utility also stores it as an instance, at time 0."""
     instances: list[Instance] = Field(default=[], max_length=100_000)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import cogserve
-from cogserve_api.errors import InvalidArgument
+from cogserve_api.errors import InvalidArgument, ResourceExhausted
 from tests.learners import (
     ONLY,
     damaged_states,
@@ -149,3 +149,11 @@ def test_a_live_agent_learns_from_overruled_choices_and_meets_new_options():
             assert agent.choose(["stop", "go"], {"light": light}) == best
             agent.skip()
         assert agent.choose(["wait"], {"light": 0}) == "wait"
+
+
+def test_sizes_that_would_exhaust_memory_are_refused_at_once():
+    with pytest.raises(ResourceExhausted, match="weights in all"):
+        make({"kind": "dqn"}, toy_task(10_000), range(1000))
+    agent = make({"kind": "dqn", "batch_size": 4096}, toy_task(actions=""))
+    with pytest.raises(ResourceExhausted, match="can score 402 at once"):
+        agent.choose(ONLY, situation([0, 0, 0], agent.options.add([str(label) for label in range(1000)])))
