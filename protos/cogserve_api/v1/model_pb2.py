@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ogserve_api/v1/model.proto\x12\x0f\x63ogserve_api.v1\"G\n\x08PairPage\x12\x13\n\x0bobservation\x18\x01 \x01(\x0c\x12\x12\n\nattributes\x18\x02 \x01(\x0c\x12\x12\n\ncomplexity\x18\x03 \x01(\x0c\"\x99\x01\n\tStatePage\x12\r\n\x05\x66irst\x18\x01 \x01(\r\x12\r\n\x05total\x18\x02 \x01(\r\x12\x13\n\x0bobservation\x18\x03 \x01(\x0c\x12\x0e\n\x06reward\x18\x04 \x01(\x0c\x12\x0f\n\x07options\x18\x05 \x01(\x0c\x12\x10\n\x08\x62ranches\x18\x06 \x01(\r\x12\x11\n\tsuccessor\x18\x07 \x01(\x0c\x12\x13\n\x0bprobability\x18\x08 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ogserve_api/v1/model.proto\x12\x0f\x63ogserve_api.v1\"G\n\x08PairPage\x12\x13\n\x0bobservation\x18\x01 \x01(\x0c\x12\x12\n\nattributes\x18\x02 \x01(\x0c\x12\x12\n\ncomplexity\x18\x03 \x01(\x0c\"\xad\x01\n\tStatePage\x12\r\n\x05\x66irst\x18\x01 \x01(\r\x12\r\n\x05total\x18\x02 \x01(\r\x12\x13\n\x0bobservation\x18\x03 \x01(\x0c\x12\x0e\n\x06reward\x18\x04 \x01(\x0c\x12\x0f\n\x07options\x18\x05 \x01(\x0c\x12\x10\n\x08\x62ranches\x18\x06 \x01(\r\x12\x11\n\tsuccessor\x18\x07 \x01(\x0c\x12\x13\n\x0bprobability\x18\x08 \x01(\x0c\x12\x12\n\nattributes\x18\t \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,5 +34,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PAIRPAGE']._serialized_start=48
   _globals['_PAIRPAGE']._serialized_end=119
   _globals['_STATEPAGE']._serialized_start=122
-  _globals['_STATEPAGE']._serialized_end=275
+  _globals['_STATEPAGE']._serialized_end=295
 # @@protoc_insertion_point(module_scope)

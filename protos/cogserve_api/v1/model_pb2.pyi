@@ -62,6 +62,7 @@ class StatePage(_message.Message):
     BRANCHES_FIELD_NUMBER: _builtins.int
     SUCCESSOR_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     first: _builtins.int
     """States are numbered from 0 to `total - 1`, and this page's start at `first`."""
     total: _builtins.int
@@ -74,11 +75,13 @@ class StatePage(_message.Message):
     branches: _builtins.int
     """The most states that one option can lead to. It is the same on every page."""
     successor: _builtins.bytes
-    """int32, a row for each option, state by state in the order of their option sets, and a column for
-    each branch: the state that it leads to.
-    """
+    """int32, a row for each option, state by state, and a column for each branch: the state it leads to."""
     probability: _builtins.bytes
     """float64, likewise: the chance of that. Unused branches have 0."""
+    attributes: _builtins.bytes
+    """float64, a row for each option and a column for each of `TaskInfo.attributes`. Options are known by
+    these, or where there are none, by their positions in the state's option set.
+    """
     def __init__(
         self,
         *,
@@ -90,10 +93,11 @@ class StatePage(_message.Message):
         branches: _builtins.int = ...,
         successor: _builtins.bytes = ...,
         probability: _builtins.bytes = ...,
+        attributes: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "first", b"first", "observation", b"observation", "options", b"options", "probability", b"probability", "reward", b"reward", "successor", b"successor", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "branches", b"branches", "first", b"first", "observation", b"observation", "options", b"options", "probability", b"probability", "reward", b"reward", "successor", b"successor", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

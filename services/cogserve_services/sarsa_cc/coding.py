@@ -61,7 +61,7 @@ class Coding:
         self.names = observed + of_options
         if not task.attributes and len(observed) * len(of_options) <= MOST_PRODUCTS:
             self.names += [f"{option} x {feature}" for option in of_options for feature in observed]
-        self.inputs = len(self.names)
+        self.inputs, self.described = len(self.names), len(task.attributes)
         require(
             self.inputs <= MOST_INPUTS, f"task: it needs {self.inputs} inputs; the limit is {MOST_INPUTS}"
         )
@@ -97,14 +97,14 @@ def _code(values: Floats, feature: Ints, zero: Floats, unit: Floats, bit: Ints) 
     inputs, keys = np.empty((len(values), len(feature)), np.float32), np.ones(len(values), np.uint64)
     for row in range(len(values)):
         for column in range(len(feature)):
-            value = values[row, feature[column]] + 0.0  # which turns -0 into 0
-            hashed = scramble(np.float64(value).view(np.uint64))
-            keys[row] = scramble(keys[row] + hashed)
+            value = values[row, feature[column]]
             if bit[column] >= 0:
+                hashed = scramble(np.float64(value).view(np.uint64))
                 value = float((hashed >> np.uint64(bit[column])) & np.uint64(1))
             else:
                 value = (value - zero[column]) / unit[column]
             if abs(value) > 1:  # a range is only what is usual, so what lies beyond it is squashed
                 value = np.sign(value) * min(1 + np.log(abs(value)), FURTHEST_INPUT)
-            inputs[row, column] = value
+            inputs[row, column] = value + 0.0  # which turns -0 into 0
+            keys[row] = scramble(keys[row] + np.float32(inputs[row, column]).view(np.uint32))
     return inputs, keys

@@ -53,10 +53,11 @@ class SarsaCc(Learner[SarsaCcSpec]):
         now, streams = self._seen(situation), self.choice_streams
         if not self.search:
             return sarsa.choose(self.minds, self.menu(), members, now, streams, greedy)
-        states, choices = self._states(now), np.empty(len(members), np.int64)
+        (states, places), choices = self.search.locate(now), np.empty(len(members), np.int64)
         known = states >= 0
+        offers = states[known], self.cohort.options.count[now.option_set[known]], places
         choices[known] = look_ahead.choose(
-            self.minds, self.search.leaves, self.model, members[known], states[known], streams, greedy
+            self.minds, self.search.leaves, self.model, members[known], offers, streams, greedy
         )
         if not known.all():
             choices[~known] = sarsa.choose(
@@ -72,7 +73,7 @@ class SarsaCc(Learner[SarsaCcSpec]):
         if (roomy := cache.with_room(self.minds.cache, 2)) is not self.minds.cache:
             self.minds = self.minds._replace(cache=roomy)
         if self.search:
-            reached, searched = self._states(after), self._states(before) >= 0
+            reached, searched = self.search.states(after), self.search.locate(before)[0] >= 0
             leaf = searched & (reached >= 0) & (step.ending != TERMINATED)
             look_ahead.learn(self.minds, self.search.leaves, self.model, members[leaf], reached[leaf])
             if not searched.all():
@@ -106,7 +107,7 @@ class SarsaCc(Learner[SarsaCcSpec]):
     def learn_model(self, page: StatePage | PairPage) -> None:
         if isinstance(page, StatePage):
             require(self.spec.wants_model(), "states: this agent's spec does not look ahead")
-            self._use(model.with_page(self.model, page))
+            self._use(model.with_page(self.model, page, self.coding))
         else:
             require(self.pretraining, "pairs: this agent's spec has no pretraining")
             assert self.pretraining
@@ -155,14 +156,14 @@ class SarsaCc(Learner[SarsaCcSpec]):
 
     def _use(self, taught: model.Model) -> None:
         self.model, whole = taught, model.is_whole(taught)
-        self.search = look_ahead.LookAhead(taught, self.coding, self.cohort.size) if whole else None
+        self.search = (
+            look_ahead.LookAhead(taught, self.coding, self.cohort.options, self.cohort.size)
+            if whole
+            else None
+        )
 
     def _seen(self, situation: Situation) -> sarsa.Seen:
         return sarsa.Seen(*self.coding.observations(situation.observation), situation.option_set)
-
-    def _states(self, seen: sarsa.Seen) -> Ints:
-        assert self.search
-        return self.search.states(seen.key, self.cohort.options.count[seen.option_set])
 
     def _make_room(self, recruits: int) -> None:
         self.minds = self.minds._replace(networks=network.with_room(self.minds.networks, recruits))

@@ -10,9 +10,11 @@ property of the leaf: counting it against the leaf made learning worse.
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
+from cogserve_api.options import OptionTable
 from cogserve_services.compiled import kernel
 from cogserve_services.sarsa_cc.coding import Coding
 from cogserve_services.sarsa_cc.model import Model
+from cogserve_services.sarsa_cc.sarsa import Seen
 from cogserve_services.sarsa_cc.values import Menu, Minds, look_up, new_menu, pick, update
 
 LEAF = np.uint64(1)
@@ -22,17 +24,49 @@ LEAF = np.uint64(1)
 class LookAhead:
     """A whole model, ready to be searched."""
 
-    def __init__(self, model: Model, coding: Coding, size: int) -> None:
+    def __init__(self, model: Model, coding: Coding, table: OptionTable, size: int) -> None:
         inputs, keys = coding.observations(model.observation)
         inputs = np.pad(inputs, [(0, 0), (0, coding.inputs - inputs.shape[1])])
         self.model, self.leaves = model, new_menu(size, np.array([0]), np.array([len(keys)]), inputs, keys)
-        self._state_of = {key: state for state, key in enumerate(keys.tolist())}
-        self._options = np.append(np.diff(model.first), 0)
+        self._coding, self._table = coding, table
+        deciding = np.flatnonzero(np.diff(model.first))
+        self._state_of = dict(zip(keys[deciding].tolist(), deciding.tolist(), strict=True))
 
-    def states(self, keys: Keys, options: Ints) -> Ints:
-        """The state that has each observation and so many options, or -1 where the model has none."""
-        states = np.array([self._state_of.get(key, -1) for key in keys.tolist()], np.int64)
-        return np.where((self._options[states] == options) & (options > 0), states, -1)
+    def states(self, seen: Seen) -> Ints:
+        """The state with each observation, or -1 where the model has none that needs a decision."""
+        return np.array([self._state_of.get(key, -1) for key in seen.key.tolist()], np.int64)
+
+    def locate(self, seen: Seen) -> tuple[Ints, Ints]:
+        """As `states`, but also -1 where an option is new to the model; and each option's place in it."""
+        states, table = self.states(seen), self._table
+        keys = self._coding.options()[1] if self._coding.described else np.zeros(0, np.uint64)
+        return states, _places(
+            self.model, states, table.first[seen.option_set], table.count[seen.option_set], keys
+        )
+
+
+@kernel
+def _places(model: Model, states: Ints, first: Ints, count: Ints, keys: Keys) -> Ints:
+    """The rows' places, end to end. A live caller may offer some of the options, in any order."""
+    places, filled = np.empty(count.sum(), np.int64), 0
+    for row, state in enumerate(states):
+        if state < 0:
+            continue
+        known = model.key[model.first[state] : model.first[state + 1]]
+        found = len(keys) > 0 or count[row] == len(known)
+        for option in range(count[row]):
+            place, tried = min(option, len(known) - 1), 0
+            while len(keys) and tried < len(known) and known[place] != keys[first[row] + option]:
+                place, tried = (place + 1) % len(known), tried + 1
+            places[filled + option] = place
+            if tried == len(known):
+                found = False
+                break
+        if found:
+            filled += count[row]
+        else:
+            states[row] = -1
+    return places[:filled]
 
 
 @kernel
@@ -55,13 +89,21 @@ def search(minds: Minds, leaves: Menu, model: Model, member: int, state: int, ca
 
 @kernel
 def choose(
-    minds: Minds, leaves: Menu, model: Model, members: Ints, states: Ints, streams: Keys, greedy: bool
+    minds: Minds,
+    leaves: Menu,
+    model: Model,
+    members: Ints,
+    offers: tuple[Ints, Ints, Ints],
+    streams: Keys,
+    greedy: bool,
 ) -> Ints:
-    """As `sarsa.choose`."""
-    choices = np.empty(len(members), np.int64)
+    """As `sarsa.choose`. `offers` holds each row's state and number of options, then all their places."""
+    states, count, places = offers
+    choices, first = np.empty(len(members), np.int64), 0
     for row, member in enumerate(members):
-        q = search(minds, leaves, model, member, states[row], not greedy)
+        q = search(minds, leaves, model, member, states[row], not greedy)[places[first : first + count[row]]]
         choices[row] = pick(q, minds.parameters, streams, member, greedy)
+        first += count[row]
     return choices
 
 

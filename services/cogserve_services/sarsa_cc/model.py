@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cogserve_api.arrays import AnyArray, Floats, Ints, unpack, unpack_indices, unpack_numbers
+from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, unpack, unpack_indices, unpack_numbers
 from cogserve_api.errors import require
 from cogserve_api.v1.model_pb2 import StatePage
+from cogserve_services.sarsa_cc.coding import Coding
 
 MOST_STATES = 10_000
 MOST_BRANCHES = 100
@@ -22,6 +23,7 @@ class Model(NamedTuple):
     first: Ints
     successor: NDArray[np.int32]
     probability: Floats
+    key: Keys  # the hash of each option's attributes
 
 
 def blank_model(features: int, branches: int = 0, total: int = 0) -> Model:
@@ -32,6 +34,7 @@ def blank_model(features: int, branches: int = 0, total: int = 0) -> Model:
         np.zeros(1, np.int64),
         np.zeros((0, branches), np.int32),
         np.zeros((0, branches)),
+        np.zeros(0, np.uint64),
     )
 
 
@@ -39,7 +42,7 @@ def is_whole(model: Model) -> bool:
     return bool(0 < len(model.reward) == model.total[0])
 
 
-def with_page(model: Model, page: StatePage) -> Model:
+def with_page(model: Model, page: StatePage, coding: Coding) -> Model:
     """A page that starts at state 0 begins a new model."""
     features = model.observation.shape[1]
     require(1 <= page.branches <= MOST_BRANCHES, f"states.branches: must be from 1 to {MOST_BRANCHES}")
@@ -60,6 +63,9 @@ def with_page(model: Model, page: StatePage) -> Model:
         model.first[-1] + options.cumsum(),
         unpack(page.successor, np.int32, "states.successor", *shape),
         unpack_numbers(page.probability, "states.probability", *shape),
+        coding.attributes(unpack_numbers(page.attributes, "states.attributes", shape[0], coding.described))[
+            1
+        ],
     )
     known: tuple[AnyArray, ...] = model[1:]
     longer = Model(model.total, *(np.concatenate(pair) for pair in zip(known, added, strict=True)))

@@ -32,6 +32,7 @@ def check(saved: State, fresh: State, spec: SarsaCcSpec) -> None:
         "model/first": (states + 1,),
         "model/successor": saved["model/probability"].shape,
         "model/probability": saved["model/successor"].shape,
+        "model/key": (len(saved["model/successor"]),),
         "pretraining/patterns": (pairs, inputs),
         "pretraining/complexity": (min(pairs, spec.pretraining.batch if spec.pretraining else 0),),
     }

@@ -9,6 +9,9 @@ Epsilon = Annotated[float, Field(gt=0, le=10_000)]
 Iterations = Annotated[int, Field(ge=1, le=10_000)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
+MOST_WORK = 2e11
+"""Patterns x weights x passes in one batch: about half a minute for a network, if patience never ends it."""
+
 
 class CascadeSpec(Spec):
     """How cascade-correlation trains on a batch."""
@@ -43,6 +46,11 @@ class CascadeSpec(Spec):
     """A candidate phase ends after so many passes without a real change in the best score."""
     candidate_change_threshold: Share = 0.03
     """The share by which the best score must change for that to count."""
+
+    def passes(self) -> int:
+        """The most times that one batch can be run through a unit."""
+        recruiting = self.output_iterations + self.pool * self.candidate_iterations
+        return self.output_iterations + self.recruits_per_batch * recruiting
 
 
 class PretrainingSpec(CascadeSpec):
@@ -108,6 +116,14 @@ class SarsaCcSpec(AgentSpec):
             raise ValueError("value_range: the first number must be the lower")
         if self.look_ahead and self.pretraining:
             raise ValueError("pretraining biases the values of actions, which look_ahead does not use")
+        pretraining = self.pretraining.batch * self.pretraining.passes() if self.pretraining else 0
+        if (
+            work := (32 + self.most_units()) * max(self.batch_steps * self.network.passes(), pretraining)
+        ) > MOST_WORK:
+            raise ValueError(
+                f"one batch could take {work:.0e} operations, over the limit of {MOST_WORK:.0e}: lower its "
+                "size, the iterations or the recruits"
+            )
         return self
 
     def wants_model(self) -> bool:

@@ -109,7 +109,7 @@ def test_the_output_range_grows_to_hold_returns():
 
 
 def model_page(**changes):
-    """From state 0, option a ends with 1, and b is an even chance of that or of state 1, which ends with 4."""
+    """From state 0, a ends with 1, and b is an even chance of that or of state 1, which can end with 4."""
     fields = {
         "observation": np.arange(4.0),
         "reward": np.array([0, -0.5, 1, 4]),

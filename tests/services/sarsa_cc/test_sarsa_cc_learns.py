@@ -47,7 +47,7 @@ def test_pretraining_sees_every_action_and_makes_weighings_simpler():
     task, agent = {"kind": "balls", "balls": 6}, experiments.PAPER | {"pretraining": {"batch": 5000}}
     pretrained, plain = run(task, agent, epochs=1), run(task, experiments.PAPER, epochs=1)
     curves = pretrained.training[pretrained.training["participant"] == 20]
-    assert curves["iteration"].tolist() == [1, 2, 3, 4]  # 17,962 actions
+    assert curves["iteration"].tolist() == [1, 2, 3, 4]  # 16,933 actions
     assert np.diff(curves["recruits"], prepend=0).max() == 2
     assert pretrained.participants["complexity"].mean() < plain.participants["complexity"].mean() - 0.2
 
@@ -56,6 +56,11 @@ def test_pretraining_sees_every_action_and_makes_weighings_simpler():
     ("task", "agent", "complaint"),
     [
         ({"kind": "balls", "balls": 39}, {"pretraining": {}}, "the limit is 50,000,000"),
+        (
+            {"kind": "bandit"},
+            {"network": {"recruits_per_batch": 100, "output_iterations": 9999}, "batch_steps": 9999},
+            "limit of 2e",
+        ),
         ({"kind": "bandit"}, {"look_ahead": True}, "successors can be listed"),
         ({"kind": "balls"}, {"look_ahead": True, "pretraining": {}}, "look_ahead does not use"),
     ],
@@ -97,7 +102,7 @@ def test_a_live_agent_finds_its_own_scale_and_keeps_what_it_learned_across_batch
     assert np.mean(right[100:]) > 0.9
 
 
-def test_a_live_agent_primed_from_a_spec_looks_ahead():
+def test_a_live_agent_primed_from_a_spec_looks_ahead_whatever_the_order_of_its_options():
     spec = {"task": {"kind": "balls", "distance_reward": 100}, "agent": AGENT | {"working_memory": 1}}
     start = {"U": 1} | dict.fromkeys(("HN", "LN", "H", "L", "N"), 0)
     openings = [
@@ -110,4 +115,6 @@ def test_a_live_agent_primed_from_a_spec_looks_ahead():
     ]
     for seed in range(3):
         with cogserve.Agent(spec, seed=seed) as agent:
-            assert agent.choose(openings, start) is openings[3]
+            for offered in openings, openings[::-1], openings[2:5]:
+                assert agent.choose(offered, start) is openings[3]
+                agent.skip()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cogserve_api.arrays import Ints
+from cogserve_api.arrays import Floats, Ints
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import Feature, TaskInfo
 from cogserve_services.environment.balls import rules
@@ -62,10 +62,15 @@ class Graph:
         if self._sets[states].min(initial=0) < 0:
             with self._listing:
                 for state in np.unique(states[self._sets[states] < 0]):
-                    loads = self.loads[self.first[state] : self.first[state + 1]]
-                    labels = [rules.describe(load) for load in loads.tolist()]
-                    self._sets[state] = self.options.add(labels, rules.coding(self.states[state], loads))
+                    labels = [rules.describe(load) for load in self._loads_of(state).tolist()]
+                    self._sets[state] = self.options.add(labels, self.attributes(state))
         return self._sets[states]
+
+    def attributes(self, state: int) -> Floats:
+        return rules.coding(self.states[state], self._loads_of(state))
+
+    def _loads_of(self, state: int) -> rules.Counts:
+        return self.loads[self.first[state] : self.first[state + 1]]
 
 
 graph_of = lru_cache(maxsize=4)(Graph)

@@ -11,7 +11,7 @@ from cogserve_services.environment.balls import rules
 from cogserve_services.environment.balls.graph import Graph
 
 _PAIRS_IN_A_PAGE = CHUNK_BYTES // (8 * 25)
-_OPTIONS_IN_A_PAGE = CHUNK_BYTES // (12 * 3)
+_OPTIONS_IN_A_PAGE = CHUNK_BYTES // (12 * 3 + 8 * 18)
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -57,4 +57,5 @@ def state_page(graph: Graph, arrival_reward: Floats, first: int) -> StatePage:
         branches=successors.shape[1],
         successor=pack(successors.clip(0), np.int32),
         probability=pack(left / left.sum(axis=1, keepdims=True), np.float64),
+        attributes=b"".join(pack(graph.attributes(state), np.float64) for state in range(first, end)),
     )
