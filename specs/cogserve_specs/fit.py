@@ -15,7 +15,7 @@ from cogserve_specs.kinds import AGENTS
 
 Role: TypeAlias = Literal["participant", "session", "trial", "choice", "win", "loss", "net"]
 
-DEFAULT_MODELS = ("wsls", "q_learning", "pvl_delta", "pvl_decay", "vpp", "orl")
+DEFAULT_MODELS = ("wsls", "q_learning", "pvl_delta", "pvl_decay", "vpp", "orl", "ibl_softmax")
 CHANCE = "chance"
 
 

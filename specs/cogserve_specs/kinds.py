@@ -65,6 +65,7 @@ AGENTS = Kinds(
     {
         "dqn": "cogserve_specs.agents.dqn:DqnSpec",
         "ibl": "cogserve_specs.agents.ibl:IblSpec",
+        "ibl_softmax": "cogserve_specs.agents.ibl_softmax:IblSoftmaxSpec",
         "wsls": "cogserve_specs.agents.baselines:WslsSpec",
         "q_learning": "cogserve_specs.agents.baselines:QLearningSpec",
         "pvl_delta": "cogserve_specs.agents.baselines:PvlDeltaSpec",

@@ -53,8 +53,15 @@ def run(
 def check(spec: Spec) -> None:
     """Validate a spec without running it."""
     from cogserve_specs.experiment import Experiment
-    from cogserve_specs.files import load
+    from cogserve_specs.files import Document, load
 
+    if (keys := Document(spec).content.keys()) & {"data", "models"}:
+        from cogserve_specs.fit import Fit, Recovery
+
+        models = (load(spec, Fit) if "data" in keys else load(spec, Recovery)).models
+        study = "a fit" if "data" in keys else "a recovery study"
+        print(f"{spec} is valid: {study} of {', '.join(model.title for model in models)}.")
+        return
     experiment = load(spec, Experiment)
     if any(
         getattr(each.agent, "demonstrations", None)

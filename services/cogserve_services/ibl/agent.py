@@ -15,6 +15,7 @@ from cogserve_services.ibl.equations import read_parameters, tabulate_powers
 from cogserve_services.ibl.explanation import Blend, explain
 from cogserve_services.ibl.memory import LATEST_TIME, Memory, Occurrences
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
+from cogserve_services.streams import uniforms
 from cogserve_specs.agents.ibl import IblSpec
 
 _NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
@@ -37,6 +38,7 @@ class IblAgent(Learner[IblSpec]):
             deciding.new_clocks(cohort.keys),
         )
         self.clocks.now[:] = cohort.start_time
+        self.lapse = cohort.parameters["lapse"]
         self.decays = np.unique(self.parameters.decay)
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
         if spec.instances:
@@ -45,7 +47,13 @@ class IblAgent(Learner[IblSpec]):
             self.memory = memory.rewritten(self.memory, np.arange(cohort.size), priors)
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
-        return self._best(self.values(members, situation), situation, self.clocks.streams, members)
+        values = self.values(members, situation)
+        if self.lapse.any():  # in a lapse all options look alike; only those who can lapse draw for it
+            rows = np.flatnonzero(self.lapse[members])
+            values[
+                rows[uniforms(self.clocks.streams, members[rows], 1)[:, 0] < self.lapse[members[rows]]]
+            ] = 0
+        return self._best(values, situation, self.clocks.streams, members)
 
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
         return self._best(

@@ -1,5 +1,6 @@
 """Which form of IBL a spec and a task call for."""
 
+from cogserve_api.errors import require
 from cogserve_services.ibl.agent import IblAgent
 from cogserve_services.ibl.matching_agent import MatchingIbl
 from cogserve_services.ibl.return_agent import ReturnIbl
@@ -11,5 +12,6 @@ def create(spec: IblSpec, cohort: Cohort) -> Learner[IblSpec]:
     task = cohort.task
     continuous = any(feature.continuous for feature in (*task.observation, *task.attributes))
     if spec.matching or (continuous and not spec.similarity and spec.mismatch_penalty is not None):
+        require(not cohort.parameters["lapse"].any(), "lapse: it cannot be used with 'matching'")
         return MatchingIbl(spec, cohort)
     return ReturnIbl(spec, cohort) if spec.credit_discount(task.sequential) else IblAgent(spec, cohort)

@@ -2,6 +2,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cogserve_specs.agents.fittable import FittableSpec, Range
 from cogserve_specs.agents.priming import PrimedSpec
 from cogserve_specs.base import Amount, Label, Probability, Spec
 from cogserve_specs.complaints import Located
@@ -61,7 +62,7 @@ class Matching(Spec):
     """Whether it remembers its own choices at all. Under `frequency` it never does."""
 
 
-class IblSpec(PrimedSpec):
+class IblSpec(PrimedSpec, FittableSpec):
     """Instance-based learning: options are valued by blending the outcomes that memory retrieves."""
 
     kind: Literal["ibl"] = "ibl"
@@ -77,6 +78,8 @@ class IblSpec(PrimedSpec):
     """The value of an option that no instance matches. By default the task's highest reward or, where
     utilities are returns, three quarters of the way up to it from the lowest. Where these are not known,
     and under `matching`, each such option is simply tried first."""
+    lapse: Probability = 0
+    """The chance of choosing at random. A fit needs it, because noise alone rules some choices out."""
     store_default: bool = True
     """Whether using the default utility also stores it as an instance, at time 0."""
     instances: list[Instance] = Field(default=[], max_length=100_000)
@@ -97,7 +100,16 @@ class IblSpec(PrimedSpec):
 
     service = "ibl"
     implementation = "cogserve_services.ibl.variants:create"
-    per_member = ("decay", "noise", "temperature", "default_utility", "mismatch_penalty")
+    per_member = ("decay", "noise", "temperature", "default_utility", "mismatch_penalty", "lapse")
+    free: ClassVar = {
+        "decay": Range(0, 10, typical=(0.2, 1.2), knee=0.3),
+        "noise": Range(0.02, 10, typical=(0.15, 1), knee=0.02),
+        "default_utility": Range(-30, 30, typical=(1, 4), knee=1, payoff_power=1),
+        "lapse": Range(0, 1, typical=(0, 0.15)),
+    }
+    choice_rule = "the highest blended value under activation noise, with lapses; its likelihood is simulated"
+    scorer = "cogserve_services.ibl.noisy_scorer:NoisyScorer"
+    simulated_likelihood = True
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
             "decay": 0,
@@ -131,6 +143,9 @@ class IblSpec(PrimedSpec):
 
     def credit_discount(self, sequential: bool) -> float:
         return self.discount if self.utility == "return" or (sequential and not self.utility) else 0
+
+    def scoring_work(self, trials: Any, options: int, draws: int) -> Any:
+        return trials * (trials + options) * (options + draws / 4)
 
     def member_bytes(self) -> int:
         return 1024 + len(self.instances) * (32 + 8 * len(self.similarity))

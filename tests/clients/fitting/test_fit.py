@@ -20,11 +20,13 @@ def played(tmp_path_factory):
         "task": {"kind": "iowa", "decks": "bechara2000", "trials": 100},
         "agent": {"kind": "wsls", "win_stay": 0.8, "lose_shift": 0.6},
     }
-    return cogserve.run(spec, tmp_path_factory.mktemp("played") / "run", report=False).folder / "trials.parquet"
+    return (
+        cogserve.run(spec, tmp_path_factory.mktemp("played") / "run", report=False).folder / "trials.parquet"
+    )
 
 
 def stays(trials):
-    """For each trial after a participant's first: whether the last one gained, and the choice was repeated."""
+    """For each trial but the first: whether the last one gained, and whether its choice was repeated."""
     last = trials.groupby("participant")[["choice", "reward"]].shift()
     return trials.assign(gained=last.reward >= 0, stayed=trials.choice == last.choice)[last.reward.notna()]
 
@@ -53,7 +55,9 @@ def test_estimates_intervals_and_criteria_equal_their_closed_forms(played):
 def test_a_pooled_fit_is_one_estimate_from_everybody(played):
     [fit] = cogserve.fit(played, task="iowa", models="wsls", pooled=True).fits.itertuples()
     assert fit.trials == 1200
-    assert fit.win_stay == pytest.approx(stays(pd.read_parquet(played)).query("gained").stayed.mean(), abs=0.005)
+    assert fit.win_stay == pytest.approx(
+        stays(pd.read_parquet(played)).query("gained").stayed.mean(), abs=0.005
+    )
 
 
 def test_the_true_model_wins_and_passes_its_predictive_checks(played):
@@ -78,7 +82,12 @@ def test_fits_are_the_same_for_any_cohort_size_workers_or_transport(played, serv
 
 
 def test_one_deck_or_three_trials_gives_a_finite_flagged_fit(tmp_path):
-    rows = [("stuck", "C", 50)] * 60 + [("brief", "A", 100), ("brief", "B", -1150), ("brief", "D", 50), ("once", "A", 0)]
+    rows = [("stuck", "C", 50)] * 60 + [
+        ("brief", "A", 100),
+        ("brief", "B", -1150),
+        ("brief", "D", 50),
+        ("once", "A", 0),
+    ]
     pd.DataFrame(rows, columns=["id", "deck", "net"]).to_csv(tmp_path / "odd.csv", index=False)
     models = ["wsls", "q_learning", "pvl_delta", "pvl_decay", "vpp", "orl", "ibl_softmax", "ibl"]
     results = cogserve.fit(tmp_path / "odd.csv", task="iowa", models=models, effort=0.2)
@@ -105,14 +114,25 @@ def test_unseen_cards_come_from_a_schedule_that_agrees():
 def test_a_fit_spec_fixes_and_bounds_parameters_and_keeps_names_as_text(played, tmp_path):
     trials = pd.read_parquet(played).query("participant == 1").assign(participant="=<b>1+1")
     trials.to_csv(tmp_path / "trials.csv", index=False)
-    narrow = {"kind": "wsls", "name": "narrow", "fixed": {"lose_shift": 0.5}, "bounds": {"win_stay": [0.1, 0.3]}}
-    (tmp_path / "fit.json").write_text(json.dumps({"data": "trials.csv", "task": "iowa", "models": ["wsls", narrow]}))
+    narrow = {
+        "kind": "wsls",
+        "name": "narrow",
+        "fixed": {"lose_shift": 0.5},
+        "bounds": {"win_stay": [0.1, 0.3]},
+    }
+    (tmp_path / "fit.json").write_text(
+        json.dumps({"data": "trials.csv", "task": "iowa", "models": ["wsls", narrow]})
+    )
     assert command("check", tmp_path / "fit.json").returncode == 0
     done = command("fit", tmp_path / "fit.json", "--out", tmp_path / "out", "--seed", 3)
     assert done.returncode == 0, done.stderr
     fits = pd.read_csv(tmp_path / "out/fits.csv")
     assert list(fits.columns[:6]) == ["participant", "model", "nll", "bic", "win_stay", "lose_shift"]
-    assert fits.iloc[1][["participant", "free_parameters", "flags"]].tolist() == ["'=<b>1+1", 1, "win_stay at a bound"]
+    assert fits.iloc[1][["participant", "free_parameters", "flags"]].tolist() == [
+        "'=<b>1+1",
+        1,
+        "win_stay at a bound",
+    ]
     assert fits.win_stay[1] == pytest.approx(0.3)
     manifest = json.loads((tmp_path / "out/run.json").read_text())
     assert (manifest["spec"]["seed"], list(manifest["files"])) == (3, [str(tmp_path / "trials.csv")])

@@ -15,7 +15,9 @@ def test_distinct_models_and_their_parameters_are_recovered():
 
 
 def test_true_values_can_come_from_a_fit(tmp_path):
-    fits = pd.DataFrame({"model": ["wsls", "orl", "wsls"], "win_stay": [0.2, None, 0.7], "lose_shift": [0.4, None, 0.9]})
+    fits = pd.DataFrame(
+        {"model": ["wsls", "orl", "wsls"], "win_stay": [0.2, None, 0.7], "lose_shift": [0.4, None, 0.9]}
+    )
     fits.to_csv(tmp_path / "fits.csv", index=False)
     settings = {"task": "iowa", "participants": 4, "parameters": str(tmp_path / "fits.csv")}
     truths = cogserve.recover(models="wsls", **settings).parameters.groupby("participant")["true"].agg(tuple)

@@ -27,9 +27,13 @@ def reference(kind, actions, payoffs, **p):
         elif kind == "orl":
             own, other = (p["gain_rate"], p["loss_rate"]) if x >= 0 else (p["loss_rate"], p["gain_rate"])
             value += chosen * own * (x - value)
-            frequency += np.where(chosen, own * (np.sign(x) - frequency), other * (-np.sign(x) / 3 - frequency))
+            frequency += np.where(
+                chosen, own * (np.sign(x) - frequency), other * (-np.sign(x) / 3 - frequency)
+            )
             perseveration = np.where(chosen, 1, perseveration) / (1 + (3 ** p["perseveration_decay"] - 1))
-            chances = softmax(value + p["frequency_weight"] * frequency + p["perseveration_weight"] * perseveration)
+            chances = softmax(
+                value + p["frequency_weight"] * frequency + p["perseveration_weight"] * perseveration
+            )
         else:
             u = abs(x) ** p["outcome_sensitivity"] * (1 if x >= 0 else -p["loss_aversion"])
             if kind == "pvl_decay":
@@ -71,7 +75,9 @@ def test_nothing_is_a_loss_where_no_less_is_possible():
 
 
 def test_extreme_values_stay_finite_in_log_space():
-    with likelihood(history([0, 0], [-1e6, 0]), "q_learning", learning_rate=1, inverse_temperature=100) as scorer:
+    with likelihood(
+        history([0, 0], [-1e6, 0]), "q_learning", learning_rate=1, inverse_temperature=100
+    ) as scorer:
         assert scorer.nll(np.zeros(1, np.int64), {}) == pytest.approx([np.log(4) + 1e6 + np.log(3)])
 
 

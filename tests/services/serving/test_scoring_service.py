@@ -37,7 +37,9 @@ GOOD = {
 )
 def test_bad_histories_are_refused_by_field(field, value):
     with pytest.raises(InvalidArgument, match=f"^{field}"):
-        Services()["baselines"].stub(ScoringServiceStub).CreateScorer(CreateScorerRequest(**GOOD | {field: value}))
+        Services()["baselines"].stub(ScoringServiceStub).CreateScorer(
+            CreateScorerRequest(**GOOD | {field: value})
+        )
 
 
 @pytest.mark.parametrize(
@@ -55,4 +57,6 @@ def test_bad_histories_are_refused_by_field(field, value):
 def test_a_bad_score_request_is_refused(histories, parameters, error, message):
     packed = {name: pack(values, np.float64) for name, values in parameters.items()}
     with likelihood(history([0, 1], [1, 0]), "wsls") as scorer, pytest.raises(error, match=message):
-        scorer.stub.Score(ScoreRequest(cohort=scorer.id, histories=pack(histories, np.int32), parameters=packed))
+        scorer.stub.Score(
+            ScoreRequest(cohort=scorer.id, histories=pack(histories, np.int32), parameters=packed)
+        )
