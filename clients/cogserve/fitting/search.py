@@ -16,6 +16,10 @@ from cogserve_api.arrays import Bools, Floats, Ints
 Cost: TypeAlias = Callable[[Ints, Floats], Floats]
 """Given a problem's number and a point in each row, the negative log-likelihood there."""
 
+_SCREENED_PER_START = 16
+_ROUNDS = ((1, 10), (0.3, 25), (0.08, 200))
+"""The share of the starts that goes into each round, and its most steps."""
+
 
 class Surface(NamedTuple):
     cost: Cost
@@ -32,14 +36,19 @@ class Points(NamedTuple):
 
 def minimise(surface: Surface, problems: int, effort: float, seed: int) -> Points:
     """Screen the whole space, descend a little from many places, and finish the better descents."""
-    starts = max(2, round(effort * STARTS * surface.dimensions))
-    sobol = qmc.Sobol(surface.dimensions, rng=seed).random_base2((SCREEN * starts - 1).bit_length())
-    screened = sobol[: SCREEN * starts]
+    # On a rough surface, more starts would only find luckier draws.
+    starts = max(2, round(effort * surface.dimensions * (3 if surface.rough else 10)))
+    sobol = qmc.Sobol(surface.dimensions, rng=seed).random_base2(
+        (_SCREENED_PER_START * starts - 1).bit_length()
+    )
+    screened = sobol[: _SCREENED_PER_START * starts]
     cost = surface.cost(np.repeat(np.arange(problems), len(screened)), np.tile(screened, (problems, 1)))
     # The best of each run of points, and not the best overall, which would crowd into one basin.
-    winners = cost.reshape(problems, starts, SCREEN).argmin(axis=2) + SCREEN * np.arange(starts)
+    winners = cost.reshape(problems, starts, _SCREENED_PER_START).argmin(
+        axis=2
+    ) + _SCREENED_PER_START * np.arange(starts)
     at = screened[winners]
-    for share, steps in ROUNDS:
+    for share, steps in _ROUNDS:
         at = at[:, : max(2, round(share * starts))]
         problem = np.repeat(np.arange(problems), at.shape[1])
         ends, cost = descend(surface, problem, at.reshape(len(problem), -1), steps)
@@ -47,10 +56,6 @@ def minimise(surface: Surface, problems: int, effort: float, seed: int) -> Point
         order = np.argsort(cost, axis=1, kind="stable")
         at = np.take_along_axis(ends.reshape(at.shape), order[:, :, None], axis=1)
     return Points(at, np.take_along_axis(cost, order, axis=1))
-
-
-STARTS, SCREEN = 10, 16
-ROUNDS = ((1, 10), (0.3, 25), (0.08, 200))
 
 
 def descend(
