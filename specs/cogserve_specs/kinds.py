@@ -52,6 +52,7 @@ TASKS = Kinds(
     {
         "balls": "cogserve_specs.tasks.balls:BallsSpec",
         "bandit": "cogserve_specs.tasks.bandit:BanditSpec",
+        "boolean": "cogserve_specs.tasks.boolean:BooleanSpec",
         "cartpole": "cogserve_specs.tasks.cartpole:CartPoleSpec",
         "iowa": "cogserve_specs.tasks.iowa:IowaSpec",
         "gymnasium": "cogserve_specs.tasks.gymnasium:GymnasiumSpec",
@@ -63,6 +64,7 @@ AGENTS = Kinds(
     AgentSpec,
     "cogserve.agents",
     {
+        "boolean_net": "cogserve_specs.agents.boolean_net:BooleanNetSpec",
         "dqn": "cogserve_specs.agents.dqn:DqnSpec",
         "ibl": "cogserve_specs.agents.ibl:IblSpec",
         "ibl_softmax": "cogserve_specs.agents.ibl_softmax:IblSoftmaxSpec",

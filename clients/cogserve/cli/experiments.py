@@ -28,6 +28,7 @@ def run(
     from cogserve_specs.files import load
 
     experiment = load(spec, Experiment)  # before the heavy imports, so that a mistake shows at once
+    from cogserve.report.experiment import verdicts
     from cogserve.running.experiment import run
 
     try:
@@ -47,7 +48,7 @@ def run(
     print(
         means.to_string(index=False, max_rows=20, max_cols=12, max_colwidth=30, float_format="{:.4g}".format)
     )
-    print(f"Report: {out / 'report.html'}")
+    print(*verdicts(results), f"Report: {out / 'report.html'}", sep="\n")
 
 
 def check(spec: Spec) -> None:

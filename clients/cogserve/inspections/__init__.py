@@ -2,7 +2,7 @@
 
 The module named for an agent's kind or a task's, if there is one, has two functions.
 `inspect(session, member)` asks the services and returns what JSON can hold, or None. `draw(found)` turns that
-into report blocks.
+into report blocks. An agent's may also have `verdict(participants)`: a sentence on one condition, or None.
 """
 
 from importlib import import_module

@@ -15,13 +15,14 @@ from cogserve.report.plots import COLOURS, draw_mean, panels, styled
 from cogserve.results import Results
 
 _MOST_PANELS, _MOST_MEASURES = 6, 9
+_MOST_VERDICTS = 20
 _MOST_SPEC_CHARACTERS = 20_000
 
 
 @styled()
 def write_report(results: Results) -> None:
     spec, labels = results.manifest["spec"], condition_labels(results.conditions)
-    sections = [Section("Summary", _summary(results, labels))]
+    sections = [Section("Summary", [*verdicts(results), *_summary(results, labels)])]
     if results.has("training"):
         sections.append(Section("Training before play", list(_training(results, labels))))
     phases = results.participants["phase"].unique()
@@ -53,6 +54,19 @@ def condition_labels(conditions: pd.DataFrame) -> list[str]:
         label = ", ".join([agent] * (conditions["agent"].nunique() > 1 or not words) + words)
         labels.append(label if len(label) <= 60 else f"condition {number}")
     return labels
+
+
+def verdicts(results: Results) -> list[str]:
+    """What the first conditions came to, in a sentence each, where their agent's inspection can say."""
+    spec, labels = results.manifest["spec"], condition_labels(results.conditions)
+    sentences = []
+    for number, name in results.conditions[["condition", "agent"]].head(_MOST_VERDICTS).to_numpy():
+        module = inspector((spec["agent"] or spec["agents"][name])["kind"])
+        if module and hasattr(module, "verdict"):
+            rows = results.participants[results.participants["condition"] == number]
+            if sentence := module.verdict(rows.drop_duplicates("participant", keep="last")):
+                sentences.append(f"{labels[number - 1]}: {sentence}")
+    return sentences
 
 
 def _summary(results: Results, labels: list[str]) -> list[Block]:
@@ -93,6 +107,7 @@ def _phase(results: Results, phase: str, labels: list[str]) -> Iterator[Block]:
         return _plot(curves, axis, list(shown), labels, what)
 
     if episodes > 1 and results.has("episodes"):
+        moving = measures[:1] + _moving(results, phase, measures[1:])
         stopping = (
             " Later points average only those who had not stopped." if rows["episodes"].nunique() > 1 else ""
         )
@@ -100,7 +115,7 @@ def _phase(results: Results, phase: str, labels: list[str]) -> Iterator[Block]:
             "episodes",
             "episode",
             episodes,
-            {name: pc.field(name) for name in measures},
+            {name: pc.field(name) for name in moving},
             f"Each episode's measures.{stopping}",
         )
     if results.has("evaluations"):
@@ -125,6 +140,16 @@ def _phase(results: Results, phase: str, labels: list[str]) -> Iterator[Block]:
             ]
             chosen = {f"share choosing {option}": pc.field("choice") == option for option in options}
             yield plot("trials", "step", steps, chosen, "Choice shares at each step of an episode.")
+
+
+def _moving(results: Results, phase: str, measures: list[str]) -> list[str]:
+    """Those of the measures that change between the episodes of any of the first participants."""
+    first = [("phase", "==", phase), ("condition", "<=", len(COLOURS)), ("participant", "<=", 30)]
+    rows = pd.read_parquet(
+        results.folder / "episodes.parquet", columns=["condition", "participant", *measures], filters=first
+    )
+    most_values = rows.groupby(["condition", "participant"]).nunique().max()
+    return [name for name in measures if most_values[name] > 1]
 
 
 def _longest_episode(results: Results) -> int:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from cogserve_specs.base import FoundPath, InputError, TaskSpec
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
+from cogserve_specs.tasks.boolean import BooleanSpec
 from cogserve_specs.tasks.iowa import IowaSpec
 
 
@@ -18,6 +19,11 @@ def with_files_read(task: TaskSpec) -> TaskSpec:
     """The task with the content of its files in place of their paths."""
     if isinstance(task, IowaSpec) and task.decks_file:
         return _refilled(task, task.decks_file, decks_file=None, decks=_read_decks(task.decks_file))
+    if isinstance(task, BooleanSpec) and task.table_file:
+        from cogserve.data.truth_tables import read_truth_table
+
+        fields = read_truth_table(task.table_file, task.outputs)
+        return _refilled(task, task.table_file, table_file=None, **fields)
     return task
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from cogserve.demonstrations.teaching import show_demonstrations
 from cogserve.running.session import Session
 from cogserve.running.task_model import teach_model
+from cogserve.running.truth_tables import teach_truth_table
 from cogserve_api.arrays import AnyArray
 
-LESSONS: tuple[Callable[[Session], None], ...] = (show_demonstrations,)
+LESSONS: tuple[Callable[[Session], None], ...] = (show_demonstrations, teach_truth_table)
 """Each teaches the session's agents, if their spec asks for it."""
 
 

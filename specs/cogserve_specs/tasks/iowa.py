@@ -56,7 +56,8 @@ class IowaSpec(TaskSpec):
         return self.decks == "bechara2000" if self.run_out is None else self.run_out
 
     def provides(self) -> set[Trait]:
-        pair = {Trait.TWO_ACTIONS} if len(self.use or self._all_decks()) == 2 else set()
+        unread = self.decks_file and not self.use  # asked again once the client has read the file
+        pair = {Trait.TWO_ACTIONS} if unread or len(self.use or self._all_decks()) == 2 else set()
         return {Trait.FIXED_ACTIONS, Trait.INDEPENDENT_TRIALS} | pair
 
     def member_bytes(self) -> int:

@@ -1,0 +1,46 @@
+"""A user's truth table, from a file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cogserve.data.cells import BLANKS, readings
+from cogserve.data.tables import ROW_NAMES, Table, read_table
+from cogserve_specs.base import InputError
+from cogserve_specs.tasks.boolean import MOST_CASES, MOST_COLUMNS, output_columns, tabulate
+
+_WORDS = dict.fromkeys(("true", "t", "yes"), True) | dict.fromkeys(("false", "f", "no"), False)
+_EITHER = {*BLANKS, "-", "x", "?"}
+_MOST_ROWS = 16 * MOST_CASES  # rows may repeat
+
+
+def read_truth_table(path: str, outputs: Sequence[str] | None) -> dict[str, Any]:
+    """The fields of a `boolean` task that say what the file does."""
+    table = read_table(path, outputs or ())
+    columns = [name for name in table.columns if name != ROW_NAMES]
+    if len(table) > _MOST_ROWS or len(columns) > MOST_COLUMNS:
+        raise InputError(f"{path} is over the limit of {_MOST_ROWS:,} rows and {MOST_COLUMNS} columns")
+    if all(name.lower() in _WORDS for name in columns):
+        raise InputError(f"{path} starts with truth values; add a first row that names the columns")
+    outputs = output_columns(columns, [table.column(name) for name in outputs or ()])
+    rows = zip(*(_values(table, name, name in outputs) for name in columns), strict=True)
+    try:
+        found = tabulate(columns, outputs, zip(table.cells.index, rows, strict=True))
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    merged = [
+        [*pattern, *(None if target < 0 else target for target in targets)]
+        for pattern, targets in zip(found.patterns, found.targets, strict=True)
+    ]
+    return {"table": merged, "columns": found.inputs + found.outputs, "outputs": found.outputs}
+
+
+def _values(table: Table, column: str, is_output: bool) -> list[int | None]:
+    cells = [cell.lower() for cell in table.text(column, blanks=True)]
+    meaning: dict[str, int | None] = _WORDS | dict.fromkeys(_EITHER if is_output else ())
+    for cell in set(cells):
+        if (numbers := set(readings(cell).values())) in ({-1}, {0}, {1}):
+            meaning[cell] = int(numbers.pop())
+    table.require(np.array([cell in meaning for cell in cells]), column, "0, 1, -1, true or false")
+    return [meaning[cell] for cell in cells]

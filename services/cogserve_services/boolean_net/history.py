@@ -1,0 +1,73 @@
+"""What a gambler remembers of its payoffs, and the energy that this gives to each of two options."""
+
+import numpy as np
+
+from cogserve_api.arrays import Floats, Ints
+from cogserve_api.errors import require
+from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.interfaces import State
+
+_COUNT, _MEAN, _SQUARES = range(3)
+
+
+class History:
+    """Every energy is a sum over past trials, so a few running totals stand for an unlimited memory."""
+
+    def __init__(self, members: int, window: int | None) -> None:
+        self.totals = np.zeros((members, 2, 3))  # for each option: count, mean, and squared deviations
+        self.recent = np.zeros((members, window or 0, 2))  # a ring of options and payoffs
+        self.trials = np.zeros(members, np.int64)
+
+    def add(self, members: Ints, option: Ints, payoff: Floats) -> None:
+        _add(self.totals, self.recent, self.trials, members, option, payoff)
+
+    def counts(self, members: Ints) -> Floats:
+        return self.totals[members, :, _COUNT]
+
+    def lean(self, members: Ints, reading: str, unit: float) -> Floats:
+        """The energy of answering with the second option, less that of answering with the first."""
+        (n_first, first, squares_first), (n_second, second, squares_second) = np.moveaxis(
+            self.totals[members], 0, -1
+        )
+        trials = n_first + n_second
+        if reading == "payoffs":  # mean (S - payoff)^2 / 4, where S = +1 is the first option
+            return np.asarray((n_first * first + n_second * second) / (trials * unit))
+        if reading == "stakes":  # the sum of |payoff| over the trials that wanted the other option
+            return np.asarray((n_first * first - n_second * second) / unit)
+        # The same sum, with payoffs measured from their mean and in their standard deviations.
+        balance, gap = n_first * n_second / trials, first - second
+        deviation = np.sqrt((squares_first + squares_second + balance * gap**2) / trials)
+        return np.asarray(2 * balance * gap / np.where(deviation > 0, deviation, 1))
+
+    def state(self) -> State:
+        return {"totals": self.totals, "recent": self.recent, "trials": self.trials}
+
+    def check(self) -> None:
+        sizes = self.totals[..., [_COUNT, _SQUARES]]
+        sound = np.isfinite(self.totals).all() and (sizes >= 0).all() and np.isfinite(self.recent).all()
+        require(
+            sound and 0 <= self.trials.min() <= self.trials.max() < 2**53, "snapshot: its history is damaged"
+        )
+
+
+@kernel
+def _add(totals: Floats, recent: Floats, trials: Ints, members: Ints, option: Ints, payoff: Floats) -> None:
+    window = recent.shape[1]
+    for row, member in enumerate(members):
+        if window:
+            recent[member, trials[member] % window] = (float(option[row]), payoff[row])
+            totals[member] = 0
+            for chosen, paid in recent[member, : trials[member] + 1]:
+                _count(totals[member, int(chosen > 0)], paid)
+        else:
+            _count(totals[member, option[row]], payoff[row])
+        trials[member] += 1
+
+
+@lean_kernel
+def _count(totals: Floats, payoff: float) -> None:
+    """Welford's update."""
+    surprise = payoff - totals[_MEAN]
+    totals[_COUNT] += 1
+    totals[_MEAN] += surprise / totals[_COUNT]
+    totals[_SQUARES] += surprise * (payoff - totals[_MEAN])

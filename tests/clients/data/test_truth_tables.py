@@ -1,0 +1,71 @@
+import pytest
+
+import cogserve
+from cogserve.data.truth_tables import read_truth_table
+from cogserve_specs.base import InputError
+
+IMPLIES = {
+    "table": [[0, 0, 1], [0, 1, 1], [1, 0, 0], [1, 1, 1]],
+    "columns": ["p", "q", "r"],
+    "outputs": ["r"],
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "table.csv").write_text(text)
+        return str(tmp_path / "table.csv")
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "p,q,r\n0,0,1\n0,1,1\n1,0,0\n1,1,1\n",
+        "Implication\n\np;q;r\r\n0,0;0,0;1,0\r\n0;1;1\r\n\r\n1;0;0\r\n1;1;1\r\n1;1;1\r\n",
+        "p\tq\tr\nFALSE\tFALSE\tTRUE\nF\tT\tT\nyes\tno\tno\ntrue\ttrue\ttrue\n",
+        "p,q,r\n-1,-1,+1\n-1,1,1\n1,-1,-1\n1,1,1\n",
+        ",p,q,r\n0,0,0,1\n1,0,1,1\n2,1,0,0\n3,1,1,1\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(saved, text):
+    assert read_truth_table(saved(text), None) == IMPLIES
+
+
+def test_a_table_without_a_header_keeps_its_first_row(saved):
+    assert read_truth_table(saved("0,0,1\n0,1,1\n1,0,0\n1,1,1\n"), None)["table"] == IMPLIES["table"]
+
+
+def test_only_a_name_for_an_output_makes_a_column_one(saved):
+    assert read_truth_table(saved("Y,outlook,year\n1,0,1\n"), None)["columns"] == ["outlook", "year", "Y"]
+
+
+def test_outputs_are_found_by_name_and_may_be_left_open(saved):
+    found = read_truth_table(saved("Out 1,a,out 2\n1,0,x\n,1,0\n"), None)
+    assert found["table"] == [[0, 1, None], [1, None, 0]] and found["columns"] == ["a", "Out 1", "out 2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("a,b,y\n0,1,1\n\n1,1,0\n0,1,0\n", "rows 2 and 5 contradict each other"),
+        ("a,b,y\n0,1,1\n1,2,0\n", "row 3, column b: expected 0, 1, -1, true or false, found '2'"),
+        ("a,b,y\n0,,1\n1,1,0\n", "row 2, column b: .* found an empty cell"),
+        ("true,false,true\ntrue,true,false\n", "add a first row that names the columns"),
+        ("y\n0\n1\n", "outputs must be some of the columns"),
+    ],
+)
+def test_a_faulty_table_is_refused_with_its_row(saved, text, complaint):
+    with pytest.raises(InputError, match=complaint):
+        read_truth_table(saved(text), None)
+
+
+def test_a_half_adder_is_learned_from_its_file(saved):
+    path = saved("a,b,Sum,Carry\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n")
+    spec = {"participants": 5, "task": {"kind": "boolean", "table_file": path, "outputs": ["sum", "carry"]}}
+    results = cogserve.run(spec | {"agent": {"kind": "boolean_net"}})
+    assert results.summary[["episodes", "learned", "accuracy"]].values.tolist() == [[8, 1, 1]]
+    with pytest.raises(InputError, match=r"fewer than its inputs plus outputs \(2 \+ 2\)"):
+        cogserve.run(spec | {"agent": {"kind": "boolean_net", "neurons": 3}})
