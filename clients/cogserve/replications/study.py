@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 import pandas as pd
 
@@ -53,6 +53,14 @@ class Finding:
         return "reproduced" if self.claim.accepts[0] <= self.ours <= self.claim.accepts[1] else "differs"
 
 
+class Part(NamedTuple):
+    """One figure or table of a study."""
+
+    findings: Sequence[Finding]
+    sections: Sequence[Section]
+    tables: Mapping[str, pd.DataFrame]
+
+
 @dataclass(frozen=True)
 class Findings:
     title: str
@@ -60,6 +68,16 @@ class Findings:
     claims: Sequence[Finding]
     sections: Sequence[Section]
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # each is written as NAME.csv
+
+    @classmethod
+    def of(cls, title: str, lead: str, parts: Sequence[Part]) -> Self:
+        return cls(
+            title,
+            lead,
+            [finding for part in parts for finding in part.findings],
+            [section for part in parts for section in part.sections],
+            {name: table for part in parts for name, table in part.tables.items()},
+        )
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(
