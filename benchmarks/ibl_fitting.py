@@ -21,7 +21,7 @@ from cogserve.fitting.setting import setting_of
 from cogserve.fitting.space import Space
 from cogserve_specs.fit import DataSpec, Model
 
-DATA = Path(__file__).parents[1] / "docs/tutorial/simulated_iowa.csv"
+DATA = Path(__file__).parents[1] / "examples/fitting/simulated_iowa.csv"
 PEOPLE, DRAWS, SAMPLE = 8, 256, 10
 
 
@@ -67,9 +67,7 @@ def main():
     start = time.process_time()
     nll = [theirs(data.trials[data.person_numbers() == person], *values) for person, *values, _ in sample]
     rate, their_rate = len(asked) / seconds, SAMPLE / (time.process_time() - start)
-    print(
-        f"cogserve {rate:,.0f}, SpeedyIBL {their_rate:.2f} likelihoods per CPU second: {rate / their_rate:,.0f}x"
-    )
+    print(f"cogserve {rate:,.0f}, SpeedyIBL {their_rate:.2f} per CPU second: {rate / their_rate:,.0f}x")
     print(f"their likelihoods differ by a median of {np.median(np.abs(nll / sample[:, -1] - 1)):.2%}")
 
 

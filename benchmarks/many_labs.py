@@ -23,12 +23,9 @@ def main(out, models=None, workers="1"):
     results = cogserve.fit(FOLDER, out, task="iowa", models=models or None, workers=int(workers))
     usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     print(results.comparison.round(2).to_string(index=False))
-    print(
-        f"{time.perf_counter() - start:.0f} s, {sum(each.ru_utime + each.ru_stime for each in usage):.0f} CPU s"
-    )
-    print(
-        f"peak memory {usage[0].ru_maxrss / 1024:.0f} MB, and {usage[1].ru_maxrss / 1024:.0f} MB in a worker"
-    )
+    cpu = sum(each.ru_utime + each.ru_stime for each in usage)
+    print(f"{time.perf_counter() - start:.0f} s, {cpu:.0f} CPU s")
+    print(f"peak memory {usage[0].ru_maxrss / 1024:.0f} MB; a worker's {usage[1].ru_maxrss / 1024:.0f} MB")
 
     reference = pd.read_csv(FOLDER / "reference_fits.csv")
     reference["participant"] = reference.n_trials.astype(str) + "/Subj_" + reference.subject_id.astype(str)

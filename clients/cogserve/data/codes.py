@@ -32,6 +32,11 @@ def deck_symbol(code: str) -> str | None:
     return found[1] if found else None
 
 
+def spells_a_deck(code: str) -> bool:
+    """Unlike a bare number, which any column might hold."""
+    return bool(deck_symbol(code)) and not plain(code).isdigit()
+
+
 def deck_labels(codes: Collection[str], first_number: int) -> dict[str, str]:
     """The deck of each code that names one."""
     decks = dict(zip("abcd", DECKS, strict=True)) | {

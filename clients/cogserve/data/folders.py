@@ -44,7 +44,9 @@ def find_records(spec: DataSpec) -> Found:
                 continue
             found.files.append(file)
 
-    if path.is_dir():
+    if (path / "run.json").is_file() and (path / "trials.parquet").is_file():  # a results folder
+        take(path / "trials.parquet", "trials", must_be_data=True)
+    elif path.is_dir():
         for file in _files(path, "**/*"):
             name = file.relative_to(path).with_suffix("").as_posix()
             if file.suffix.lower() in _TABLES and "readme" not in name.lower():
@@ -57,6 +59,10 @@ def find_records(spec: DataSpec) -> Found:
             for file in _companions(path):
                 take(file, file.stem, must_be_data=True)
     found.records.extend(read_wide(blocks, name, spec.task) for name, blocks in sets.items())
+    sources: dict[str, str] = {}
+    for records in found.records:
+        if (other := sources.setdefault(records.name, records.source)) != records.source:
+            raise InputError(f"{other} and {records.source} look like two copies of one log: keep only one")
     if not found.records:
         raise InputError(
             f"{path} holds no table with a column of choices; name it with --columns choice=NAME"

@@ -20,22 +20,27 @@ _AMOUNT = "amount amt amnt value val money points size magnitude"
 NAMES: Mapping[str, tuple[str, ...]] = {
     "participant": (
         *_names("participant subject subj sub ppt person player", "", f"{_NUMBER} code privateid name"),
-        *_names("pid sid ppid pp vp vpn ss userid workerid prolificpid prolificid user id"),
+        *_names(
+            "pid sid ppid pp vp vpn ss userid workerid prolificpid prolificid user studentid studentname id name"
+        ),
     ),
     "group": _names("condition group study experiment"),
     "session": _names("session game problem visit", "", _NUMBER),
     "block": _names("phase trialtype episode block run", "", _NUMBER),
-    "trial": (*_names("trial step round turn", "values", _NUMBER), *_names("trialsthisn trials t")),
+    "trial": (
+        *_names("trial step round turn iteration", "values", _NUMBER),
+        *_names("trialsthisn trials tn t"),
+    ),
     "choice": (
         *_names(
             "choice deck", "deck card chosen selected picked values igt", "choice chosen selected picked name"
         ),
         *_names("deck choice", "", _NUMBER),
         *_names(
-            "choices selection response resp action arm option chosen selected pick bandit",
+            "choices selection decision response resp action arm option chosen selected pick bandit",
             "deck card chosen",
         ),
-        *_names("keyrespkeys key keypress button card"),
+        *_names("keyrespkeys key keypress button card clickedname"),
     ),
     "win": _names("win wins winnings won gain gains gained prize", _THIS, _AMOUNT),
     "loss": _names("loss losses lose lost penalty penalties fee punishment punish cost fine", _THIS, _AMOUNT),
@@ -49,7 +54,9 @@ NAMES: Mapping[str, tuple[str, ...]] = {
     "payoff": _names(
         "reward rewards outcome outcomes payoff payout points feedback earnings", _THIS, _AMOUNT
     ),
-    "options": ("options",),
+    "total": _names(
+        "total balance bank score worth", "running current cumulative net new", "money score amount after"
+    ),
 }
 EVERY_NAME = tuple(name for names in NAMES.values() for name in names)
 
@@ -59,7 +66,12 @@ _ROLE_OF = {
 
 
 def role_of(name: str) -> str | None:
-    return _ROLE_OF.get(name_key(name), (None,))[0]
+    return _known(name)[0]
+
+
+def _known(name: str) -> tuple[str | None, int]:
+    """A role and a rank, for the name or for what follows a prefix such as `mouse.`."""
+    return _ROLE_OF.get(name_key(name)) or _ROLE_OF.get(name_key(name.rpartition(".")[2])) or (None, 0)
 
 
 def candidates(table: Table, role: str, named: Mapping[str, str]) -> list[str]:
@@ -68,4 +80,4 @@ def candidates(table: Table, role: str, named: Mapping[str, str]) -> list[str]:
         return [table.column(named[role])]
     taken = {table.find(name) for name in named.values()}
     found = [column for column in table.columns if role_of(column) == role and column not in taken]
-    return sorted(found, key=lambda column: _ROLE_OF[name_key(column)][1])
+    return sorted(found, key=lambda column: _known(column)[1])

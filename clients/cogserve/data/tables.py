@@ -89,6 +89,12 @@ class Table:
         self.require(np.isfinite(values) | (np.isnan(values) & blanks), column, "a number")
         return values
 
+    def holds_numbers(self, column: str) -> bool:
+        try:
+            return bool(np.isfinite(self.numbers(column, blanks=True)).any())
+        except InputError:
+            return False
+
     def flags(self, *names: str) -> NDArray[np.bool_]:
         """A column of true and false, yes and no, or 1 and 0."""
         column = self.column(*names)

@@ -46,6 +46,10 @@ def wide_blocks(table: Table, name: str, named: Mapping[str, str]) -> list[Block
     runs = {stem: [run[n] for n in sorted(run)] for stem, run in series.items() if len(run) >= 3}
     if not runs or candidates(table, "choice", named):
         return []
+    if any(role_of(stem) == "participant" for stem in runs):
+        raise InputError(
+            f"{table.source} has a column for each participant: transpose it, to give each a row"
+        )
     roles = {role: run for stem, run in runs.items() if (role := _trial_role(stem))}
     if not roles and (role := split_name(name)[0]):
         roles = {role: max(runs.values(), key=len)}

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import cogserve
 from cogserve.data.choices import read_choices
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec
@@ -47,6 +48,15 @@ SAME = {
     "net beside its parts": CLEAN.assign(net=NET, total=2000 + NET.cumsum()),
     "a reward that is net": CLEAN.drop(columns="win").assign(reward=NET),
     "a flag beside the amount": CLEAN.rename(columns={"loss": "FeeAmount"}).assign(Fee=[0, 1, 0, 1, 1]),
+    "a gain that is net": CLEAN.rename(columns={"win": "reward"}).assign(gain=NET),
+    "PsychoPy's lists": CLEAN.drop(columns="deck").assign(
+        **{"mouse.clicked_name": "['deck_" + CLEAN.deck + "']"}
+    ),
+    "decks under any header": CLEAN.rename(columns={"deck": "Stapel"}),
+    "a net that only the balance shows": CLEAN.drop(columns=["win", "loss"]).assign(
+        x=NET, balance=NET.cumsum()
+    ),
+    "a net that is a total": CLEAN.assign(net=NET.cumsum()),
     "keys beside decks": CLEAN.assign(response=list("qwreq")),
     "no trial column": CLEAN.drop(columns="trial"),
     "people interleaved": CLEAN.iloc[[0, 3, 1, 4, 2]].drop(columns="trial"),
@@ -83,6 +93,12 @@ def test_a_missed_trial_is_left_out_and_counted(tmp_path, missed):
         (CLEAN.assign(loss=[0, None, 0, -50, -150]), "row 3, column loss: expected a number"),
         (CLEAN.assign(loss=[0, 1250, 0, -50, -150]), "row 3, column loss: expected a negative loss"),
         (CLEAN.assign(net=[100, -1150, 55, 0, -50]), "row 4, column net: expected win less loss"),
+        (CLEAN.assign(win=[100, 100, -50, 50, 100]), "row 4, column win: expected"),
+        (
+            CLEAN.assign(value=[100, -1250, 50, 50, -150], total=[100, -1150, -1100, -1050, -1200]),
+            "column value",
+        ),
+        (pd.DataFrame({"Subj1": [1, 2], "Subj2": [3, 4], "Subj3": [1, 1]}), "transpose it"),
         (CLEAN.assign(trial=[1, 2, 2, 1, 2]), "row 4, column trial: p1 already has a trial 2"),
         (CLEAN.drop(columns="subject"), "already has a trial 1.*--columns participant="),
         (CLEAN.assign(choice=list("BBDCA")), "could both be the choice"),
@@ -117,6 +133,9 @@ def test_a_folder_has_a_file_for_each_person(tmp_path):
     assert rows(data) == EXPECTED
     assert "ages.csv" in data.notes[0]
 
+    people.loc["p1"].to_csv(tmp_path / "p1.csv", index=False)
+    with pytest.raises(InputError, match="two copies"):
+        read(tmp_path)
     (tmp_path / "p3.csv").write_text("trial,dek,win,loss\n1,1,100,0\n")
     with pytest.raises(InputError, match=r"p3\.csv: no column holds choices"):
         read(tmp_path)
@@ -166,6 +185,22 @@ def test_a_bandit_takes_its_options_from_the_file_and_starts_each_game_afresh(tm
         ["7", "2", 1, 0],
         ["7", "2", 0, 1],
     ]
+
+
+def test_a_results_folder_gives_each_condition_its_participants_and_their_open_decks(tmp_path):
+    task = {"kind": "iowa", "decks": "bechara2000", "use": ["B", "D"], "trials": 110}
+    spec = {
+        "task": task,
+        "agent": {"kind": "wsls"},
+        "participants": 3,
+        "episodes": 2,
+        "sweep": {"agent.win_stay": [0.5, 1]},
+    }
+    trials = cogserve.run(spec, tmp_path / "run", report=False).trials
+    data = read(tmp_path / "run")
+    assert (data.labels, list(data.trials.participant.unique()[2:4])) == (["B", "D"], ["1/3", "2/1"])
+    assert data.trials.reward.tolist() == trials.reward.tolist()
+    assert data.open.all(axis=1).tolist() == (trials.options == '["B", "D"]').tolist()
 
 
 def totals(people, trials, picks, net):
