@@ -86,12 +86,12 @@ def read_choices(spec: DataSpec) -> ChoiceData:
     notes = [note for records in found.records for note in records.notes]
     if found.skipped:
         notes.append(f"Not read, because they hold no trials: {_some(found.skipped)}.")
-    trials = pd.concat(
-        [records.trials.assign(source=records.source, set=records.name) for records in found.records],
-        ignore_index=True,
-    )
-    if trials.empty:
-        raise InputError(f"{spec.data} has no rows left to read")
+    parts = [
+        part.trials.assign(source=part.source, set=part.name) for part in found.records if len(part.trials)
+    ]
+    if not parts:
+        raise InputError(f"{spec.data} has no rows left to read. {' '.join(dict.fromkeys(notes))}")
+    trials = pd.concat(parts, ignore_index=True)
     if (trials.groupby("participant").source.nunique() > 1).any():
         trials["participant"] = trials.set + "/" + trials.participant
         notes.append(

@@ -51,10 +51,13 @@ class Columns:
         return np.array([convert(cell) for cell in cells])[positions]
 
     def values(self, column: str) -> set[str]:
-        return {codes.plain(cell) for cell in set(self.table.text(column, blanks=True))} - set(BLANKS)
+        """The first thousand or so that differ."""
+        first = ~self.table.cells[column].duplicated().to_numpy()
+        cells = self.table.rows(np.flatnonzero(first)[:1000]).text(column, blanks=True)
+        return {codes.plain(cell) for cell in cells} - set(BLANKS)
 
     def mostly(self, column: str, understands: Callable[[str], object]) -> bool:
-        """Most of the first cells will do, so that a bad one is refused later and does not hide the column."""
+        """Most cells will do, so that a bad one is refused later and does not hide the column."""
         cells = self.table.cells[column].head(1000).dropna().astype(str)
         counts = cells[~cells.str.lower().isin(BLANKS)].value_counts()
         return bool(2 * counts[[bool(understands(str(cell))) for cell in counts.index]].sum() > counts.sum())

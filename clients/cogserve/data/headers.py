@@ -20,9 +20,8 @@ _AMOUNT = "amount amt amnt value val money points size magnitude"
 NAMES: Mapping[str, tuple[str, ...]] = {
     "participant": (
         *_names("participant subject subj sub ppt person player", "", f"{_NUMBER} code privateid name"),
-        *_names(
-            "pid sid ppid pp vp vpn ss userid workerid prolificpid prolificid user studentid studentname id name"
-        ),
+        *_names("pid sid ppid pp vp vpn ss userid workerid prolificpid prolificid"),
+        *_names("user studentid studentname id name"),
     ),
     "group": _names("condition group study experiment"),
     "session": _names("session game problem visit", "", _NUMBER),

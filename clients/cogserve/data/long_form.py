@@ -9,6 +9,7 @@ from cogserve.data import codes
 from cogserve.data.amounts import read_rewards
 from cogserve.data.cells import BLANKS, name_key, readings
 from cogserve.data.columns import Columns
+from cogserve.data.headers import role_of
 from cogserve.data.records import FORGONE, Records
 from cogserve.data.tables import Table
 from cogserve_api.arrays import AnyArray, Bools, Ints
@@ -60,15 +61,19 @@ def _choice_column(columns: Columns, by_name_alone: bool) -> str:
         _refuse_play_or_pass(columns, found)
         decks = [column for column in found if columns.mostly(column, codes.deck_symbol)]
         if not (decks or by_name_alone or "choice" in columns.named):  # letters show decks under any header
-            lettered = (
-                column for column in columns.table.columns if columns.mostly(column, codes.spells_a_deck)
-            )
-            decks = [column for column in lettered if len(columns.values(column)) > 2]
+            decks = [column for column in columns.table.columns if _holds_deck_letters(columns, column)]
         found = found[:1] if by_name_alone or not decks else decks
     if not found:
         raise columns.ask("choice", f"no column holds choices ({columns.table.describe_columns()})")
     # Two spellings of the same choices, such as a key and a deck, divide the rows alike.
     return columns.only("choice", found, lambda column: _ranks(columns.each(column, codes.plain)))
+
+
+def _holds_deck_letters(columns: Columns, column: str) -> bool:
+    """Choices switch often, unlike a group that happens to be called A or B."""
+    if role_of(column) or not columns.mostly(column, codes.spells_a_deck) or len(columns.values(column)) < 3:
+        return False
+    return bool(np.mean(np.diff(_ranks(columns.each(column, str))) != 0) > 0.1)
 
 
 def _refuse_play_or_pass(columns: Columns, choices: list[str]) -> None:
@@ -85,9 +90,8 @@ def _refuse_play_or_pass(columns: Columns, choices: list[str]) -> None:
 def _identified(columns: Columns, trials: pd.DataFrame) -> pd.DataFrame:
     for role in ("participant", "session"):
         for column in columns.candidates(role):
-            counts_rows = name_key(column) in ("id", "name") and 1 < len(trials) == len(
-                columns.values(column)
-            )
+            is_unique = len(trials) > 1 and columns.table.cells[column].is_unique
+            counts_rows = name_key(column) in ("id", "name") and is_unique
             if role in columns.named or not counts_rows:
                 columns.found[role] = column
                 trials = trials.assign(**{role: columns.table.text(column)})

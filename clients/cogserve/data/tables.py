@@ -103,9 +103,9 @@ class Table:
         self.require(np.array([key in _FLAGS for key in keys], bool)[codes], column, "true or false")
         return np.array([_FLAGS[key] for key in keys], bool)[codes]
 
-    def rows(self, kept: NDArray[np.bool_]) -> Self:
+    def rows(self, kept: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
         """Some of the rows, under the same row numbers."""
-        return replace(self, cells=self.cells[kept])
+        return replace(self, cells=self.cells.iloc[kept])
 
     def require(self, good: NDArray[np.bool_], column: str, expected: str) -> None:
         """Refuse the first row that is not good, saying what was expected there."""

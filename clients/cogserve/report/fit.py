@@ -35,12 +35,11 @@ def write_report(folder: Path, spec: Fit, setting: Setting, results: "Fits") -> 
         ),
         Section("How the data were read", [Code(results.data.describe())]),
     ]
-    totals, how = results.data.totals(), "all together" if spec.pooled else "one at a time"
+    people, trials = (results.data.totals()[name] for name in ("participants", "trials"))
+    how = "all together" if spec.pooled else "one at a time"
+    who = "one participant, fitted" if people == 1 else f"{people:,} participants, fitted {how}"
     verdict = "No model beats chance by BIC." if best == CHANCE else f"The lowest BIC is that of {best}."
-    lead = (
-        f"{totals['trials']:,} choices by {totals['participants']:,} participant(s) on the {spec.task} task, "
-        f"fitted {how} by maximum likelihood. {verdict} Seed {spec.seed}."
-    )
+    lead = f"{trials:,} {spec.task} choices by {who} by maximum likelihood. {verdict} Seed {spec.seed}."
     write_page(folder / "report.html", spec.name, lead, sections)
 
 
@@ -56,8 +55,12 @@ def _tables(comparison: pd.DataFrame, spec: Fit) -> Iterator[Block]:
     if not spec.pooled:
         headings |= {"delta": "ΔBIC [95%]", "held_out_median": "its median", "best_by_bic": "best by BIC for"}
         headings |= {"best_by_aic": "by AIC", "beats_chance_held_out": "beats chance, held out, for"}
-    delta = map(with_interval, *(comparison[f"delta_bic{end}"].round(1) for end in ("", "_low", "_high")))
-    yield comparison.assign(delta=list(delta)).round(1).filter(["model", *headings]).rename(columns=headings)
+    shown = comparison.apply(lambda column: column.map("{:,.1f}".format) if column.dtype == float else column)
+    interval = " [" + shown.delta_bic_low + ", " + shown.delta_bic_high + "]"
+    shown["delta"] = shown.delta_bic + interval.where(
+        comparison.delta_bic_low < comparison.delta_bic_high, ""
+    )
+    yield shown.filter(["model", *headings]).rename(columns=headings)
     if spec.held_out and not spec.pooled:
         yield "A few overconfident fits can dominate a held-out mean, so read it beside the median."
 
