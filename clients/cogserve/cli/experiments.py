@@ -54,14 +54,20 @@ def run(
 def check(spec: Spec) -> None:
     """Validate a spec without running it."""
     from cogserve_specs.experiment import Experiment
-    from cogserve_specs.files import Document, load
+    from cogserve_specs.files import content_of, load
 
-    if (keys := Document(spec).content.keys()) & {"data", "models"}:
+    keys = content_of(spec).keys()
+    if keys & {"data", "models"}:
         from cogserve_specs.fit import Fit, Recovery
 
         models = (load(spec, Fit) if "data" in keys else load(spec, Recovery)).models
         study = "a fit" if "data" in keys else "a recovery study"
         print(f"{spec} is valid: {study} of {', '.join(model.title for model in models)}.")
+        return
+    from cogserve_specs.recording import RecordingSpec
+
+    if len(keys - RecordingSpec.model_fields.keys()) < len(keys - Experiment.model_fields.keys()):
+        print(f"{spec} is valid: a recording of {load(spec, RecordingSpec).task.kind}.")
         return
     experiment = load(spec, Experiment)
     if any(
