@@ -11,10 +11,11 @@ from statistics import median
 import numpy as np
 
 from cogserve_services.boolean_net.energy import Examples, Rules, energy
-from cogserve_services.boolean_net.network import Network, from_weights, pack_bits
+from cogserve_services.boolean_net.network import Network, pack_bits
 from cogserve_services.compiled import kernel
 from cogserve_specs.tasks.boolean import BooleanSpec
 from tests.services.boolean_net import reference
+from tests.services.boolean_net.packing import from_weights
 
 NEURONS, NETWORKS, REPEATS, ROUNDS = 10, 2000, 200, 5
 COSTS, MAX_STEPS = (2, 0.01, 0.01), 64

@@ -84,9 +84,10 @@ def _ring(axes: Any, found: Any, weights: Any, names: list[str]) -> None:
         is_output = neuron >= len(names) - found["outputs"]
         marker, fill = "s" if neuron < found["inputs"] else "o", "#1c2430" if is_output else _PALE
         axes.scatter(x, y, s=700, marker=marker, color=fill, edgecolors="#1c2430", zorder=3)
-        inside = len(name) <= 4
-        ink, (x, y) = "white" if is_output and inside else "black", (x, y) if inside else (1.3 * x, 1.25 * y)
-        axes.text(x, y, name, ha="center", va="center", color=ink, fontsize=8.5)
+        if len(name) <= 4:
+            axes.text(x, y, name, ha="center", va="center", color="white" if is_output else "black", size=8.5)
+        else:
+            axes.text(1.2 * x, 1.2 * y, name, ha="right" if x < 0 else "left", va="center", size=8.5)
     axes.set(xlim=(-1.4, 1.4), ylim=(-1.3, 1.3), aspect=1)
     axes.axis("off")
 

@@ -103,12 +103,6 @@ def weights(network: Network) -> AnyArray:
     return matrix
 
 
-def from_weights(matrix: AnyArray, thresholds: Floats) -> Network:
-    links = pack_bits(matrix != 0)
-    quorum = np.array(list(map(quorum_for, links, thresholds)))
-    return Network(links, pack_bits(matrix > 0), thresholds, quorum)
-
-
 def pack_bits(on: AnyArray) -> Keys:
     """The last axis as the bits of one number, lowest first."""
     packed: Keys = (on.astype(np.uint64) << np.arange(on.shape[-1], dtype=np.uint64)).sum(axis=-1)

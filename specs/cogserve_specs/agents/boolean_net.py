@@ -117,4 +117,6 @@ class BooleanNetSpec(AgentSpec):
         return 1024 + 96 * self.size_for(truth_table=True) + 16 * (self.window or 0)
 
     def cohort_size(self) -> int:
-        return min(500, 100_000_000 // (self.perturbations_per_trial * self.size_for(truth_table=True)))
+        trace_rows = 1 + self.perturbations // self.trace_every if self.trace_every else 1
+        work_per_trial = self.perturbations_per_trial * self.size_for(truth_table=True)
+        return min(500, 2_000_000 // trace_rows, 100_000_000 // work_per_trial)

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from cogserve_services.boolean_net.attractors import attractors
 from cogserve_services.boolean_net.energy import Examples, Rules, energy
-from cogserve_services.boolean_net.network import from_weights, pack_bits, settle, trajectory, weights
+from cogserve_services.boolean_net.network import pack_bits, settle, trajectory, weights
 from tests.services.boolean_net import reference
+from tests.services.boolean_net.packing import from_weights
 
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 
