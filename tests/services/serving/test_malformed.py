@@ -156,12 +156,12 @@ def test_a_damaged_snapshot_with_a_good_checksum_is_refused_or_harmless(agent, t
     connection.greet()
 
 
+@np.errstate(all="ignore")
 def damaged(values, chance):
     if not values.size or chance.random() < 0.25:
         return chance.choice(
             [values[..., :0], values.reshape(-1), values.astype(np.int8), values[None], values[:1]]
         )
-    with np.errstate(all="ignore"):
-        nasty = np.array(chance.choice(FLOATS if values.dtype.kind == "f" else NUMBERS)).astype(values.dtype)
+    nasty = np.array(chance.choice(FLOATS if values.dtype.kind == "f" else NUMBERS)).astype(values.dtype)
     values.flat[chance.choice([0, chance.randrange(values.size), slice(None)])] = nasty
     return values
