@@ -1,0 +1,53 @@
+"""Measuring CPU time and memory, of this process and of the servers that it started."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psutil
+
+from tests.processes import Process, Service
+
+
+@contextmanager
+def started(*kinds: str) -> Iterator[dict[str, Service]]:
+    with ExitStack() as stack:
+        services = {kind: Service(kind, Path(stack.enter_context(tempfile.TemporaryDirectory()))) for kind in kinds}
+        for service in services.values():
+            stack.callback(service.kill)
+        yield services
+
+
+def cpu_seconds(work: Callable[[], object], servers: Sequence[Process] = ()) -> float:
+    def used() -> float:
+        return time.process_time() + sum(sum(psutil.Process(each.process.pid).cpu_times()[:2]) for each in servers)
+
+    before = used()
+    work()
+    return used() - before
+
+
+def wall_seconds(work: Callable[[], object]) -> float:
+    before = time.perf_counter()
+    work()
+    return time.perf_counter() - before
+
+
+def medians(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """They take turns, so that all meet the same machine. A first round, which pays start-up, is dropped."""
+    results = [{name: measure() for name, measure in contenders.items()} for _ in range(rounds + 1)]
+    return {name: statistics.median(result[name] for result in results[1:]) for name in contenders}
+
+
+def in_a_fresh_process(setup: str, work: str) -> tuple[float, float, float]:
+    """The CPU seconds of the work, then the peak memory in MB before it and after it."""
+    peak = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) / 1024"
+    lines = ["import time", setup, f"before, start = {peak}, time.process_time()", work]
+    code = "\n".join([*lines, f"print(time.process_time() - start, before, {peak})"])
+    seconds, before, after = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
+    return seconds, before, after

@@ -1,0 +1,21 @@
+"""How long the quick commands take, beside importing pydantic: python -m benchmarks.start_up"""
+
+import subprocess
+import sys
+from functools import partial
+
+from benchmarks.meters import medians, wall_seconds
+
+COMMANDS = {
+    "from pydantic import BaseModel": ["-c", "from pydantic import BaseModel"],
+    "import pydantic": ["-c", "import pydantic"],  # which defers most of its work
+    "cogserve --help": ["-m", "cogserve", "--help"],
+    "cogserve check": ["-m", "cogserve", "check", "risky-choice"],
+}
+
+if __name__ == "__main__":
+    runs = {name: partial(subprocess.check_output, [sys.executable, *words]) for name, words in COMMANDS.items()}
+    seconds = medians({name: partial(wall_seconds, run) for name, run in runs.items()}, rounds=20)
+    whole, lazy = list(seconds.values())[:2]
+    for name, each in seconds.items():
+        print(f"{name:<32} {each * 1000:4.0f} ms  {each / whole:.2f}x the first  {each / lazy:.2f}x the second")
