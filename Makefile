@@ -2,7 +2,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo install test tools lint protos
+.PHONY: demo install test tools lint protos reference
 
 demo: $(VENV)/.core  ## Predict people's risky choices with IBL, and write a report.
 	$(BIN)/cogserve replicate technion --out results/technion-$$(date +%Y%m%d-%H%M%S)
@@ -25,6 +25,9 @@ protos: $(VENV)/.dev  ## Generate the code beside the .proto files.
 	PATH="$(abspath $(BIN)):$$PATH" python -m grpc_tools.protoc -I protos \
 		--python_out=protos --grpc_python_out=protos --mypy_out=quiet:protos --mypy_grpc_out=quiet:protos \
 		protos/cogserve_api/v1/*.proto
+
+reference: $(VENV)/.dev
+	$(BIN)/python -m cogserve_specs.reference > docs/reference.md
 
 $(BIN)/pip:
 	python3 -m venv $(VENV)

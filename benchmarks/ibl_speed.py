@@ -34,13 +34,17 @@ def report(title: str, seconds: dict[str, float]) -> None:
     peer = min(seconds["SpeedyIBL"], seconds["PyIBL"])
     print(title)
     for name, each in seconds.items():
-        print(f"  {name:<10} {1 / each:>12,.1f} decisions per CPU second  {peer / each:>7.1f}x the faster peer")
+        print(
+            f"  {name:<10} {1 / each:>12,.1f} decisions per CPU second  {peer / each:>7.1f}x the faster peer"
+        )
 
 
 def example() -> None:
     ours, theirs = (len(DECAYS) * TRIALS * count for count in (EXAMPLE["participants"], PEER_PARTICIPANTS))
     with started("environment", "ibl") as services:
-        remote = partial(cogserve.run, EXAMPLE, connect={kind: each.address for kind, each in services.items()})
+        remote = partial(
+            cogserve.run, EXAMPLE, connect={kind: each.address for kind, each in services.items()}
+        )
         contenders = {
             "SpeedyIBL": lambda: cpu_seconds(partial(play_peer, speedyibl.Agent)) / theirs,
             "PyIBL": lambda: cpu_seconds(partial(play_peer, pyibl.Agent)) / theirs,
@@ -72,7 +76,9 @@ def partial_matching() -> None:
         def play() -> None:
             for _ in range(count):
                 x, y = chance.random(), chance.random()
-                agent.choose([((x, y), a) if agent is speedy else {"x": x, "y": y, "action": a} for a in (0, 1)])
+                agent.choose(
+                    [((x, y), a) if agent is speedy else {"x": x, "y": y, "action": a} for a in (0, 1)]
+                )
                 agent.respond(chance.random())
 
         return cpu_seconds(play) / count
@@ -84,15 +90,23 @@ def partial_matching() -> None:
 
 def workers() -> None:
     spec = EXAMPLE | {"participants": 400_000}
-    contenders = {str(count): partial(wall_seconds, partial(cogserve.run, spec, workers=count)) for count in (1, 2)}
+    contenders = {
+        str(count): partial(wall_seconds, partial(cogserve.run, spec, workers=count)) for count in (1, 2)
+    }
     seconds = medians(contenders, rounds=1)
-    print(f"120 million decisions: {seconds['1']:.1f} s on one worker, {seconds['2']:.1f} s on two, start-up included")
+    print(
+        f"120 million decisions: {seconds['1']:.1f} s on one worker, {seconds['2']:.1f} s on two, start-up included"
+    )
     print(f"  two workers are {seconds['1'] / seconds['2']:.2f}x as fast")
 
 
 def memory() -> None:
     for participants, trials in ((100_000, 100), (1000, 10_000)):
-        spec = {"participants": participants, "task": {"kind": "bandit", "trials": trials}, "agent": EXAMPLE["agent"]}
+        spec = {
+            "participants": participants,
+            "task": {"kind": "bandit", "trials": trials},
+            "agent": EXAMPLE["agent"],
+        }
         work = f"with tempfile.TemporaryDirectory() as out: cogserve.run({spec}, out)"
         peak = in_a_fresh_process("import cogserve, tempfile", work)[2]
         print(f"Ten million decisions as {participants:,} x {trials:,}, with the report: peak {peak:.0f} MB")

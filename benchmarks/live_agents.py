@@ -52,7 +52,10 @@ def beside_an_echo(folder: Path) -> None:
     echo_server = Process([sys.executable, "-c", ECHO, port], folder)
     try:
         with started("ibl") as services, grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-            stub, echo = Remote("ibl", services["ibl"].address).stub(LiveServiceStub), channel.unary_unary("/Bare/Echo")
+            stub, echo = (
+                Remote("ibl", services["ibl"].address).stub(LiveServiceStub),
+                channel.unary_unary("/Bare/Echo"),
+            )
             players = [Player(stub, str(number)) for number in range(30)]
 
             def decide() -> None:
@@ -71,7 +74,9 @@ def beside_an_echo(folder: Path) -> None:
     finally:
         echo_server.kill()
     ratio = cost["decision"] / cost["echo"]
-    print(f"CPU of both ends: an echo {cost['echo']:.0f} us, a decision {cost['decision']:.0f} us, {ratio:.2f}x")
+    print(
+        f"CPU of both ends: an echo {cost['echo']:.0f} us, a decision {cost['decision']:.0f} us, {ratio:.2f}x"
+    )
 
 
 def soak(folder: Path, seconds: float) -> None:
@@ -98,11 +103,15 @@ def soak(folder: Path, seconds: float) -> None:
             for fifth in range(1, 6):
                 time.sleep(seconds / 5)
                 resident, state = megabytes()
-                print(f"  at {fifth * seconds / 5:.0f} s: {resident:.1f} MB resident, {state:.1f} MB of it agents' state")
+                print(
+                    f"  at {fifth * seconds / 5:.0f} s: {resident:.1f} MB resident, {state:.1f} MB of it agents' state"
+                )
             decisions = sum(each.result() for each in clients)  # raises if any call failed
     finally:
         service.kill()
-    print(f"{AGENTS:,} agents under {CLIENTS} clients made {decisions:,} decisions in {seconds:.0f} s, with no error")
+    print(
+        f"{AGENTS:,} agents under {CLIENTS} clients made {decisions:,} decisions in {seconds:.0f} s, with no error"
+    )
 
 
 if __name__ == "__main__":

@@ -21,14 +21,22 @@ ROWS = {
 
 def row(title: str) -> str:
     task, episodes, scored, measure = ROWS[title]
-    spec = {"seed": SEED, "participants": PARTICIPANTS, "episodes": episodes, "task": task, "save_trials": False}
+    spec = {
+        "seed": SEED,
+        "participants": PARTICIPANTS,
+        "episodes": episodes,
+        "task": task,
+        "save_trials": False,
+    }
     table = cogserve.run(spec | {"agents": [{"kind": kind} for kind in AGENTS]}).episodes
     scores = table[table["episode"] > episodes - scored].groupby(["condition", "participant"])[measure].mean()
     cells = []
     for condition in range(1, len(AGENTS) + 1):
         mean, low, _ = interval(scores[condition])
         beats_random = interval(scores[condition] - scores[1])[1] > 0
-        cells.append(f"{number(mean)} ± {number(mean - low)}" + " (no better)" * (condition > 1 and not beats_random))
+        cells.append(
+            f"{number(mean)} ± {number(mean - low)}" + " (no better)" * (condition > 1 and not beats_random)
+        )
     return f"| {title} | {episodes:,} ({scored}) | {' | '.join(cells)} |"
 
 

@@ -17,7 +17,9 @@ from tests.processes import Process, Service
 @contextmanager
 def started(*kinds: str) -> Iterator[dict[str, Service]]:
     with ExitStack() as stack:
-        services = {kind: Service(kind, Path(stack.enter_context(tempfile.TemporaryDirectory()))) for kind in kinds}
+        services = {
+            kind: Service(kind, Path(stack.enter_context(tempfile.TemporaryDirectory()))) for kind in kinds
+        }
         for service in services.values():
             stack.callback(service.kill)
         yield services
@@ -25,7 +27,9 @@ def started(*kinds: str) -> Iterator[dict[str, Service]]:
 
 def cpu_seconds(work: Callable[[], object], servers: Sequence[Process] = ()) -> float:
     def used() -> float:
-        return time.process_time() + sum(sum(psutil.Process(each.process.pid).cpu_times()[:2]) for each in servers)
+        return time.process_time() + sum(
+            sum(psutil.Process(each.process.pid).cpu_times()[:2]) for each in servers
+        )
 
     before = used()
     work()

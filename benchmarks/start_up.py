@@ -14,8 +14,12 @@ COMMANDS = {
 }
 
 if __name__ == "__main__":
-    runs = {name: partial(subprocess.check_output, [sys.executable, *words]) for name, words in COMMANDS.items()}
+    runs = {
+        name: partial(subprocess.check_output, [sys.executable, *words]) for name, words in COMMANDS.items()
+    }
     seconds = medians({name: partial(wall_seconds, run) for name, run in runs.items()}, rounds=20)
     whole, lazy = list(seconds.values())[:2]
     for name, each in seconds.items():
-        print(f"{name:<32} {each * 1000:4.0f} ms  {each / whole:.2f}x the first  {each / lazy:.2f}x the second")
+        print(
+            f"{name:<32} {each * 1000:4.0f} ms  {each / whole:.2f}x the first  {each / lazy:.2f}x the second"
+        )

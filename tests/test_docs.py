@@ -74,7 +74,9 @@ def test_links_and_benchmarks_lead_somewhere(page):
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
     for module in re.findall(r"python -m ((?:benchmarks|tests)\.\w+)", page.read_text()):
         assert (ROOT / f"{module.replace('.', '/')}.py").exists()
 

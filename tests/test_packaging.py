@@ -29,7 +29,9 @@ def repository(tmp_path_factory):
 
 
 def pip(*arguments):
-    subprocess.run([sys.executable, "-m", "pip", *arguments, "--quiet", "--no-deps", "--no-build-isolation"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", *arguments, "--quiet", "--no-deps", "--no-build-isolation"], check=True
+    )
 
 
 def files(folder):
@@ -48,8 +50,14 @@ def test_a_wheel_and_a_git_url_install_the_same_and_a_second_run_compiles_nothin
     for cache in list((tmp_path / "site").rglob("__pycache__")):
         shutil.rmtree(cache)
         cache.touch()
-    settings = {"PYTHONPATH": str(tmp_path / "site"), "XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_DEBUG_CACHE": "1"}
-    first, second = (cogserve("run", "risky-choice", "--out", out, cwd=tmp_path, env=settings) for out in "ab")
+    settings = {
+        "PYTHONPATH": str(tmp_path / "site"),
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+        "NUMBA_DEBUG_CACHE": "1",
+    }
+    first, second = (
+        cogserve("run", "risky-choice", "--out", out, cwd=tmp_path, env=settings) for out in "ab"
+    )
     assert (first.returncode, second.returncode) == (0, 0), first.stderr
     assert f"data saved to '{tmp_path / 'cache'}{os.sep}" in first.stdout
     assert "data loaded" in second.stdout

@@ -61,8 +61,8 @@ export class Agent {
 
   /** Hang up, and leave the agent on its server. */
   disconnect() {
-    this.#live.close();
-    this.#cohorts.close();
+    grpc.closeClient(this.#live);
+    grpc.closeClient(this.#cohorts);
   }
 
   /** Delete the agent, and hang up. */

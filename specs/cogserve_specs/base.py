@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -89,16 +90,14 @@ class ServedSpec(Spec):
     client_side: ClassVar[frozenset[str]] = frozenset()
     """The fields that only the client acts on, such as files to read. They are not sent to the service."""
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _apply_preset(cls, given: Any) -> Any:
-        if isinstance(given, dict) and isinstance(given.get("preset"), str):
-            preset = cls.presets.get(given["preset"], {})
-            groups = [
-                name for name in given if isinstance(given[name], dict) and isinstance(preset.get(name), dict)
-            ]
-            return {**preset, **given, **{name: preset[name] | given[name] for name in groups}}
-        return given
+    def _apply_preset(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(given, dict) or not isinstance(given.get("preset"), str):
+            return validate(given)
+        spec = validate(_laid_over(cls.presets.get(given["preset"], {}), given))
+        spec.model_fields_set.intersection_update(given)  # so that a sweep can swap the preset
+        return spec
 
     def to_wire(self) -> str:
         return self.model_dump_json(exclude=set(self.client_side))
@@ -130,3 +129,9 @@ class AgentSpec(ServedSpec):
         """Why this agent cannot play the task, if it cannot."""
         missing = sorted(trait.value for trait in self.requires() - task.provides())
         return f"it needs {' and '.join(missing)}" if missing else None
+
+
+def _laid_over(under: Any, given: Any) -> Any:
+    if not (isinstance(under, Mapping) and isinstance(given, Mapping)):
+        return given
+    return {**under, **{key: _laid_over(under.get(key), value) for key, value in given.items()}}

@@ -203,12 +203,10 @@ def _changed(
 ) -> Any:
     """The spec with some fields changed. An error is laid at `origin`: the section and the part changed."""
     section, part = origin
-    given = spec.model_dump(mode="json")
-    # Leave out what a default or the old preset filled in, so that a swept preset takes effect.
-    inherited = spec.presets.get(given.get("preset") or "", {}) if "preset" in fields else {}
-    touched = {path.partition(".")[0] for path in fields}
-    keep = {name for name in spec.model_fields_set if name not in inherited or inherited[name] != given[name]}
-    given = {name: value for name, value in given.items() if name in keep | touched}
+    reached_into = {path.partition(".")[0] for path in fields if "." in path}
+    given = spec.model_dump(mode="json", exclude_unset=True) | spec.model_dump(
+        mode="json", include=reached_into
+    )
     for path, value in fields.items():
         _holder(given, path)[path.rpartition(".")[2]] = copy.deepcopy(value)
     try:

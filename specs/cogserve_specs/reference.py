@@ -18,7 +18,12 @@ _FAMILIES = {"TaskSpec": "[a task](#tasks)", "AgentSpec": "[an agent](#agents)",
 
 def reference() -> str:
     chapters: dict[str, dict[str, type[BaseModel]]] = {
-        "Spec files": {"Experiment": Experiment, "Fit": Fit, "Recovery": Recovery, "Recording": RecordingSpec},
+        "Spec files": {
+            "Experiment": Experiment,
+            "Fit": Fit,
+            "Recovery": Recovery,
+            "Recording": RecordingSpec,
+        },
         "Tasks": {f"Task `{kind}`": TASKS.spec_class(kind) for kind in TASKS.built_in},
         "Agents": {f"Agent `{kind}`": AGENTS.spec_class(kind) for kind in AGENTS.built_in},
     }
@@ -39,7 +44,11 @@ def reference() -> str:
 
 def _section(heading: str, definition: dict[str, Any]) -> Iterator[str]:
     yield from ["", f"### {heading}", "", " ".join(definition.get("description", "").split())]
-    fields = {name: field for name, field in definition["properties"].items() if name != "kind" or "const" not in field}
+    fields = {
+        name: field
+        for name, field in definition["properties"].items()
+        if name != "kind" or "const" not in field
+    }
     if fields:
         yield from ["", "| field | takes | default | meaning |", "|---|---|---|---|"]
     for name, field in fields.items():

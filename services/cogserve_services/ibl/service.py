@@ -10,7 +10,7 @@ from cogserve_services.ibl.agent import IblAgent, later
 from cogserve_services.ibl.matching_agent import MatchingIbl
 from cogserve_services.serving.agent_cohort import HostedLearner
 from cogserve_services.serving.host import Host
-from cogserve_services.serving.live_agent import LiveAgent, infer_task
+from cogserve_services.serving.live_agent import LiveAgent, infer_task, named_values
 
 
 class IblService:
@@ -92,7 +92,7 @@ def _remember(hosted: HostedLearner, request: pb.RememberRequest) -> pb.Remember
         all(abs(each.outcome) <= LARGEST_NUMBER for each in occurrences),
         "occurrences.outcome: must be finite",
     )
-    described: Any = [(each.option, dict(each.attributes.items())) for each in occurrences]
+    described: Any = [(each.option, named_values(each.attributes)) for each in occurrences]
     times = [each.time if each.HasField("time") else None for each in occurrences]
 
     def store(into: HostedLearner) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from google.protobuf.struct_pb2 import Struct
 
 from cogserve_api.arrays import GOES_ON, LARGEST_NUMBER, TERMINATED, TRUNCATED, Floats
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
@@ -22,6 +23,7 @@ Values: TypeAlias = Mapping[str, Any]
 ONLY = np.zeros(1, np.int64)
 MOST_OPTIONS = 10_000
 _OPTION_SETS_KEPT = 1000
+_PLAIN_KINDS = ("number_value", "bool_value", "string_value")
 
 
 class LiveAgent(HostedLearner):
@@ -66,8 +68,8 @@ class LiveAgent(HostedLearner):
     def choose(self, request: pb.ChooseRequest) -> pb.ChooseResponse:
         ledger, has_result = self.ledger, request.HasField("result")
         observed, described = (
-            dict(request.observation.items()),
-            [dict(each.items()) for each in request.attributes],
+            named_values(request.observation),
+            [named_values(each) for each in request.attributes],
         )
         labels = (
             list(request.options)
@@ -162,7 +164,7 @@ class LiveAgent(HostedLearner):
         require(result.position < len(ledger.options.labels), "result.position: there is no such option")
         if result.HasField("final_observation"):
             values = read_values(
-                ledger.task.observation, [dict(result.final_observation.items())], "final_observation"
+                ledger.task.observation, [named_values(result.final_observation)], "final_observation"
             )
             final = Situation(values, self.latest(0).option_set)
         position = result.position if result.HasField("position") else ledger.position
@@ -185,6 +187,12 @@ class LiveAgent(HostedLearner):
         option = self.cohort.options.first[before.option_set] + self.ledger.position
         endings = np.array([ending], np.uint8)
         self.learner.learn(ONLY, Transitions(before, option, np.array([reward]), endings, after or before))
+
+
+def named_values(struct: Struct) -> Values:
+    """Whatever is not a number, a truth value or text becomes None, for the reader to refuse."""
+    kinds = ((name, value, value.WhichOneof("kind")) for name, value in struct.fields.items())
+    return {name: getattr(value, kind) if kind in _PLAIN_KINDS else None for name, value, kind in kinds}
 
 
 def infer_task(labels: Sequence[str], observed: Values, described: Sequence[Values]) -> TaskInfo:
