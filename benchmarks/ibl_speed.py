@@ -94,10 +94,8 @@ def workers() -> None:
         str(count): partial(wall_seconds, partial(cogserve.run, spec, workers=count)) for count in (1, 2)
     }
     seconds = medians(contenders, rounds=1)
-    print(
-        f"120 million decisions: {seconds['1']:.1f} s on one worker, {seconds['2']:.1f} s on two, start-up included"
-    )
-    print(f"  two workers are {seconds['1'] / seconds['2']:.2f}x as fast")
+    print(f"120 million decisions: {seconds['1']:.1f} s on one worker, {seconds['2']:.1f} s on two")
+    print(f"  two workers are {seconds['1'] / seconds['2']:.2f}x as fast, start-up included")
 
 
 def memory() -> None:

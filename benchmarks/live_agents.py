@@ -104,14 +104,12 @@ def soak(folder: Path, seconds: float) -> None:
                 time.sleep(seconds / 5)
                 resident, state = megabytes()
                 print(
-                    f"  at {fifth * seconds / 5:.0f} s: {resident:.1f} MB resident, {state:.1f} MB of it agents' state"
+                    f"  at {fifth * seconds / 5:.0f} s: {resident:.1f} MB resident, {state:.1f} of it state"
                 )
             decisions = sum(each.result() for each in clients)  # raises if any call failed
     finally:
         service.kill()
-    print(
-        f"{AGENTS:,} agents under {CLIENTS} clients made {decisions:,} decisions in {seconds:.0f} s, with no error"
-    )
+    print(f"{AGENTS:,} agents under {CLIENTS} clients made {decisions:,} decisions, with no error")
 
 
 if __name__ == "__main__":

@@ -65,12 +65,8 @@ if __name__ == "__main__":
             "IBL, demonstrating players: 10": lambda times: with_demonstrations("ibl", 10 * times, folder),
             "DQN, demonstrating players: 10": lambda times: with_demonstrations("dqn", 10 * times, folder),
         }
-        print(
-            "| usual size | CPU s | at ten times | ratio | peak MB | at ten times |\n|---|---|---|---|---|---|"
-        )
+        print("| usual size | CPU s | at 10x | ratio | peak MB | at 10x |\n|---|---|---|---|---|---|")
         for name, spec_at in sizes.items():
             (usual, usual_peak), (large, large_peak) = measure(spec_at(1)), measure(spec_at(10))
-            print(
-                f"| {name} | {usual:.2f} | {large:.2f} | {large / usual:.1f} | {usual_peak:.0f} | {large_peak:.0f} |",
-                flush=True,
-            )
+            times = f"{usual:.2f} | {large:.2f} | {large / usual:.1f}"
+            print(f"| {name} | {times} | {usual_peak:.0f} | {large_peak:.0f} |", flush=True)

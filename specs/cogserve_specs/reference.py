@@ -1,4 +1,4 @@
-"""The reference of every spec's fields, as Markdown: python -m cogserve_specs.reference > docs/reference.md"""
+"""The reference of every spec's fields, as Markdown. `make reference` writes it to the docs."""
 
 import json
 from collections.abc import Iterator
