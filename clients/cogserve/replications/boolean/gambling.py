@@ -60,7 +60,7 @@ def play(study: Study) -> Part:
     ]
     table = pd.DataFrame(
         {"measure": measure, "paper": published}
-        | {model: with_interval(*measured[model][measure]) for model in MODELS}
+        | {model: with_interval(*np.round(measured[model][measure], 2)) for model in MODELS}
         for measure, (published, _) in PUBLISHED.items()
     )
     table.loc[len(table)] = ["first of 20 trials in a row that D' leads", "", *map(_settled, chose_b)]
