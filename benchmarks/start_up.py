@@ -1,5 +1,6 @@
 """How long the quick commands take, beside importing pydantic: python -m benchmarks.start_up"""
 
+import os
 import subprocess
 import sys
 from functools import partial
@@ -14,6 +15,7 @@ COMMANDS = {
 }
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode
     runs = {
         name: partial(subprocess.check_output, [sys.executable, *words]) for name, words in COMMANDS.items()
     }

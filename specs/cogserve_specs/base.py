@@ -62,9 +62,18 @@ class Spec(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
+        from cogserve_specs.docstrings import field_docstrings
+
+        schema, docstrings = handler(core_schema), field_docstrings(cls)
+        for name, field in handler.resolve_ref_schema(schema)["properties"].items():
+            if name in docstrings:
+                field["description"] = docstrings[name]
+        return schema
 
     @field_validator("*", mode="before")
     @classmethod

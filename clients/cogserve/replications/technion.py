@@ -90,7 +90,7 @@ def scatter(table: pd.DataFrame) -> Plot:
     for axes, colour, (name, rows) in zip(grid, COLOURS, table.groupby("set", sort=False), strict=False):
         axes.plot([0, 1], [0, 1], color=COLOURS[-1], linewidth=1)
         axes.errorbar(
-            rows.people, rows.model, rows.model_margin, fmt="o", markersize=5, color=colour, alpha=0.85
+            rows.people, rows.model, rows.model_margin, fmt="o", markersize=3.5, color=colour, alpha=0.85
         )
         axes.set(
             title=f"{name} set", xlabel="people's share of risky choices", xlim=(0, 1), ylim=(0, 1), aspect=1

@@ -12,7 +12,7 @@ import pyarrow.dataset as ds
 from cogserve_api.arrays import Floats
 
 MOST_PARTICIPANTS = 2000
-MOST_POINTS = 50
+MOST_POINTS = 25
 
 
 @dataclass(frozen=True)

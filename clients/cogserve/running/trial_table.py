@@ -41,7 +41,9 @@ def own_columns(task: TaskInfo) -> list[str]:
 
 def trial_schema(tasks: Iterable[TaskInfo]) -> Any:
     own = dict.fromkeys(name for task in tasks for name in own_columns(task))
-    return pa.schema([*_COMMON, *((name, pa.float64()) for name in own)])
+    return pa.schema(
+        [*(pa.field(*each, nullable=False) for each in _COMMON), *((name, pa.float64()) for name in own)]
+    )
 
 
 def trial_columns(turns: Sequence[Turn], task: TaskInfo, options: OptionTable) -> tuple[Ints, dict[str, Any]]:
@@ -51,19 +53,35 @@ def trial_columns(turns: Sequence[Turn], task: TaskInfo, options: OptionTable) -
         return np.frombuffer(b"".join(fields), dtype)
 
     feedbacks = [turn.feedback for turn in turns]
-    lanes = joined((each.members for each in feedbacks), np.int32)
-    order = by_lane(lanes)
+    members = [each.members for each in feedbacks]
+    lanes = joined(members, np.int32)
+    order = None if members.count(members[0]) == len(turns) else by_lane(lanes)
+
+    def ordered(column: AnyArray) -> AnyArray:
+        """When the same lanes played every turn, sorting is only a transposition."""
+        return column.reshape(len(turns), -1).T.ravel() if order is None else column[order]
+
     ending = joined((each.ending for each in feedbacks), np.uint8)
-    option_set = options.find(joined((turn.situation.option_sets for turn in turns), np.uint64))
-    chosen = options.first[option_set] + joined((turn.choices for turn in turns), np.int32)
+    ids = joined((turn.situation.option_sets for turn in turns), np.uint64)
+    chosen = ordered(joined((turn.choices for turn in turns), np.int32))
+    if (ids == ids[0]).all():
+        only = options.find(ids[:1])[0]
+        choice = _text(chosen, options.labels[options.rows(only)])
+        shown = _text(np.zeros_like(chosen), [name_of_set(options, only)])
+    else:
+        sets, place = np.unique(ordered(options.find(ids)), return_inverse=True)
+        rows, row_place = np.unique(options.first[sets][place] + chosen, return_inverse=True)
+        choice = _text(row_place, [options.labels[row] for row in rows])
+        shown = _text(place, [name_of_set(options, number) for number in sets])
+    ended = ordered(ending)
     columns = {
-        "episode": np.concatenate([turn.episode for turn in turns])[order],
-        "step": np.concatenate([turn.step for turn in turns])[order],
-        "choice": _text(chosen[order], options.labels.__getitem__),
-        "reward": joined(each.reward for each in feedbacks)[order],
-        "terminated": ending[order] == TERMINATED,
-        "truncated": ending[order] == TRUNCATED,
-        "options": _text(option_set[order], lambda number: name_of_set(options, number)),
+        "episode": ordered(np.concatenate([turn.episode for turn in turns])),
+        "step": ordered(np.concatenate([turn.step for turn in turns])),
+        "choice": choice,
+        "reward": ordered(joined(each.reward for each in feedbacks)),
+        "terminated": _flags(ended == TERMINATED),
+        "truncated": _flags(ended == TRUNCATED),
+        "options": shown,
     }
     final: Floats = np.full((len(lanes), len(task.observation)), np.nan)
     if task.observation:
@@ -77,8 +95,8 @@ def trial_columns(turns: Sequence[Turn], task: TaskInfo, options: OptionTable) -
         joined(each.forgone for each in feedbacks),
         final,
     ]
-    own = [column[order] for block in blocks for column in block.reshape(len(lanes), -1).T]
-    return lanes[order], columns | dict(zip(own_columns(task), own, strict=True))
+    own = [ordered(column) for block in blocks for column in block.reshape(len(lanes), -1).T]
+    return ordered(lanes), columns | dict(zip(own_columns(task), own, strict=True))
 
 
 def by_lane(lanes: AnyArray) -> Ints:
@@ -97,9 +115,15 @@ def name_of_set(options: OptionTable, number: int) -> str:
     return f"set-{options.ids[number]:016x}"
 
 
-def _text(codes: Ints, spell: Any) -> Any:
-    used = np.flatnonzero(np.bincount(codes))
-    words = pa.array([spell(code) for code in used.tolist()]).dictionary_encode()
-    word_of = np.zeros(used[-1] + 1, np.int32)
-    word_of[used] = words.indices
-    return pa.DictionaryArray.from_arrays(word_of[codes], words.dictionary, safe=False)
+def _text(codes: AnyArray, words: list[str]) -> Any:
+    distinct = pa.array(words).dictionary_encode()
+    if len(distinct.dictionary) < len(words):
+        codes = distinct.indices.to_numpy()[codes]
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32, copy=False), distinct.dictionary, safe=False)
+
+
+def _flags(values: AnyArray) -> Any:
+    """Many times faster than `pa.array`."""
+    return pa.Array.from_buffers(
+        pa.bool_(), len(values), [None, pa.py_buffer(np.packbits(values, bitorder="little"))]
+    )
