@@ -63,7 +63,9 @@ def partial_matching() -> None:
         return 1 - abs(a - b)
 
     priors = [{"attributes": {"x": x, "y": y, "action": a}, "outcome": paid} for x, y, a, paid in memory]
-    ours = cogserve.Agent({"kind": "ibl", "similarity": {"x": {}, "y": {}}, "instances": priors})
+    ours = cogserve.Agent(
+        {"kind": "ibl", "similarity": {name: {"min": 0, "max": 1} for name in "xy"}, "instances": priors}
+    )
     speedy = speedyibl.Agent(default_utility=None, mismatchPenalty=1)
     speedy.similarity([0, 1], linear)
     slow = pyibl.Agent(["x", "y", "action"], mismatch_penalty=1)

@@ -61,8 +61,7 @@ export class Agent {
 
   /** Hang up, and leave the agent on its server. */
   disconnect() {
-    grpc.closeClient(this.#live);
-    grpc.closeClient(this.#cohorts);
+    for (const service of [this.#live, this.#cohorts]) service.getChannel().close();
   }
 
   /** Delete the agent, and hang up. */

@@ -123,7 +123,7 @@ def test_a_skipped_trial_teaches_nothing():
 
 
 def test_ever_new_options_leave_nothing_behind_but_instances():
-    spec = {"kind": "ibl", "default_utility": 1, "similarity": {"x": {}}}
+    spec = {"kind": "ibl", "default_utility": 1, "similarity": {"x": {"min": 0, "max": 1}}}
     agent = cogserve.Agent(spec)
     for trial in range(1100):
         agent.choose([{"x": trial / 1100}])
@@ -140,3 +140,9 @@ def test_the_node_client_plays_like_the_python_one(start_service):
     command = [program("node"), NODE_CLIENT / "example.js", start_service("ibl", env=token).address]
     lines = subprocess.check_output(command, env=token, text=True, timeout=120).splitlines()
     assert [line.split()[1] for line in lines] == play(cogserve.Agent(IBL, seed=1))
+
+
+def test_a_range_is_never_guessed():
+    agent = cogserve.Agent({"kind": "ibl", "similarity": {"price": {}}})
+    with pytest.raises(errors.InvalidArgument, match="give its 'min' and 'max'"):
+        agent.choose([{"price": 40}])

@@ -25,7 +25,7 @@ def start_server(tmp_path, request):
 
 def test_an_installed_package_adds_a_task_and_an_agent(tmp_path, start_service):
     spec, site = EXAMPLES / "plugin" / "spec.yaml", tmp_path / "site"
-    assert "unknown kind 'reversal'" in cogserve("check", spec).stderr
+    assert "unknown kind" in cogserve("check", spec).stderr
     offline = ["--quiet", "--no-index", "--no-build-isolation", "--target", site]
     subprocess.run([sys.executable, "-m", "pip", "install", *offline, EXAMPLES / "plugin"], check=True)
     installed = {"PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))}

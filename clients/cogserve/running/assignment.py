@@ -34,7 +34,8 @@ class Assignment:
 
     @property
     def finished(self) -> bool:
-        return (self.folder / FINISHED).exists()
+        marker = self.folder / FINISHED
+        return marker.exists() and marker.stat().st_size > 0  # a power cut can leave it empty
 
 
 def play(assignment: Assignment) -> dict[str, bytes]:

@@ -141,9 +141,12 @@ def _describe(experiment: Experiment, pieces: int) -> dict[str, Any]:
 
 def _resumed(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     stored = folders.read_manifest(folder)
-    for part, what in (("spec", "another spec"), ("files", "other input files")):
-        if json.dumps(stored.get(part)) != json.dumps(manifest[part]):
-            raise InputError(f"cannot resume: the run in {folder} was started with {what}")
+    # Read again, so that a field added by a later release makes no difference.
+    started_with = load(stored["given"], Experiment).model_dump(mode="json") if "given" in stored else None
+    if json.dumps(started_with) != json.dumps(manifest["spec"]):
+        raise InputError(f"cannot resume: the run in {folder} was started with another spec")
+    if stored["files"] != manifest["files"]:
+        raise InputError(f"cannot resume: an input file has changed since the run in {folder} was started")
     return stored
 
 

@@ -36,7 +36,7 @@ class Feature(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     low: _builtins.float
-    """The range that values usually keep to, for learners that scale their inputs."""
+    """The range that values usually keep to, for learners that scale their inputs. Both are 0 if unknown."""
     high: _builtins.float
     continuous: _builtins.bool
     """True where values seldom repeat, so that learners must generalise between them."""

@@ -196,8 +196,10 @@ def named_values(struct: Struct) -> Values:
 
 
 def infer_task(labels: Sequence[str], observed: Values, described: Sequence[Values]) -> TaskInfo:
+    """One value says nothing of a feature's range, so none is declared."""
+
     def features(values: Values) -> list[Feature]:
-        return [Feature(name=name, high=1, text=isinstance(values[name], str)) for name in sorted(values)]
+        return [Feature(name=name, text=isinstance(values[name], str)) for name in sorted(values)]
 
     attributes = features(described[0]) if described else []
     actions = [] if attributes else list(dict.fromkeys(labels))

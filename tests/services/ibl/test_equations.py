@@ -113,7 +113,12 @@ def test_nothing_underflows_at_high_decay_and_low_noise():
 
 def test_nothing_underflows_at_a_mismatch_penalty_of_300():
     instances = [{"attributes": {"x": x}, "outcome": outcome} for x, outcome in ((0.9, 4), (1, 8))]
-    spec = {"kind": "ibl", "mismatch_penalty": 300, "similarity": {"x": {}}, "instances": instances}
+    spec = {
+        "kind": "ibl",
+        "mismatch_penalty": 300,
+        "similarity": {"x": {"min": 0, "max": 1}},
+        "instances": instances,
+    }
     agent = cogserve.Agent(spec, seed=1)
     agent.choose([{"x": 0}])
     assert agent.explain().blended[0] == pytest.approx(4)

@@ -1,0 +1,74 @@
+"""Writes a sample of everything that users store: python -m tests.formats.samples
+
+Run it once for each new format version, and commit the folder. A released version's samples never change.
+"""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
+
+import redis
+
+import cogserve
+from cogserve.connections import Services
+from cogserve.folders import FORMAT
+from cogserve.recording.logbook import Logbook
+from cogserve.recording.sitting import Sitting
+from cogserve.running import checkpoints
+from cogserve_specs.recording import load_recording
+from tests.processes import Redis, Service
+
+RUN = {"participants": 2, "task": {"kind": "iowa", "trials": 12}, "agent": {"kind": "ibl"}}
+RECORDING = {"task": {"kind": "iowa", "trials": 5}}
+AGENTS = {
+    "ibl": {},
+    "ibl_softmax": {},
+    "orl": {},
+    "sarsa_cc": {},
+    "dqn": {"hidden": [4]},
+    "boolean_net": {},
+}
+
+
+def play(agent):
+    for trial in range(6):
+        agent.choose(["a", "b"])
+        agent.respond(trial)
+    agent.choose(["a", "b"])
+    return agent
+
+
+def write(folder, scratch):
+    cogserve.run(RUN, folder / "run", report=False)
+
+    save, calls = checkpoints.save, iter(range(8))
+
+    def save_the_eighth(*arguments):
+        if next(calls) == 7:
+            save(*arguments)
+            raise KeyboardInterrupt
+
+    with mock.patch.object(checkpoints, "save", save_the_eighth), suppress(KeyboardInterrupt):
+        cogserve.run(RUN, folder / "interrupted", checkpoint_seconds=0)
+
+    for kind, settings in AGENTS.items():
+        play(cogserve.Agent({"kind": kind, **settings}, seed=1)).save(folder / f"{kind}.agent")
+
+    spec = load_recording(RECORDING)
+    sitting = Sitting(spec, Services()["environment"], Logbook(folder / "recording", spec), "simulated")
+    for deck in "AAA":
+        sitting.act(deck, 1.5, 1)
+
+    store = Redis(Path(tempfile.mkdtemp(dir=scratch)))
+    service = Service("ibl", Path(scratch), "--redis", store.url)
+    play(cogserve.Agent({"kind": "ibl"}, name="kept", seed=1, connect=service.address))
+    with redis.Redis.from_url(store.url) as client:
+        (folder / "durable.redis").write_bytes(client.hget("cogserve:ibl:agents", "kept"))
+    service.kill()
+    store.kill()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        write(Path(__file__).parent / f"v{FORMAT}", temporary)

@@ -1,0 +1,72 @@
+"""What every version has stored still opens whole."""
+
+import shutil
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import redis
+
+import cogserve
+from cogserve.folders import FORMAT
+from cogserve.recording.logbook import Logbook
+from cogserve_api.errors import InvalidArgument
+from cogserve_api.sealed import unseal
+from cogserve_api.v1.live_pb2 import ChooseRequest
+from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
+from cogserve_api.v1.stored_pb2 import Sealed
+from cogserve_specs.recording import load_recording
+from tests.formats.samples import AGENTS, RECORDING, RUN
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request, tmp_path):
+    return shutil.copytree(Path(__file__).parent / f"v{request.param}", tmp_path / "stored")
+
+
+def test_results(stored):
+    results = cogserve.Results(stored / "run")
+    assert len(results.trials) == 24
+    assert results.summary["return"][0] == results.trials.reward.sum() / 2
+
+
+def test_an_interrupted_run(stored):
+    resumed = cogserve.run(RUN, stored / "interrupted", resume=True, report=False)
+    pd.testing.assert_frame_equal(resumed.trials, cogserve.Results(stored / "run").trials)
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_a_saved_agent(stored, kind):
+    agent, saved = (
+        cogserve.Agent.load(stored / f"{kind}.agent"),
+        unseal((stored / f"{kind}.agent").read_bytes()),
+    )
+    loaded = unseal(agent.snapshot())
+    for name in saved.keys() - {"spec"}:
+        np.testing.assert_array_equal(loaded[name], saved[name])
+    assert agent.respond(1) == 7
+    assert agent.choose(["a", "b"]) in ("a", "b")
+
+
+def test_a_durable_agent(stored, redis_server, start_service):
+    with redis.Redis.from_url(redis_server.url) as client:
+        client.hset("cogserve:ibl:agents", "kept", (stored / "durable.redis").read_bytes())
+    agent = cogserve.Agent.attach("kept", start_service("ibl", "--redis", redis_server.url).address)
+    repeat = ChooseRequest(name="kept", sequence=13, options=["a", "b"])
+    assert agent.connection.stub(LiveServiceStub).Choose(repeat).decision == 7
+    assert sorted(agent.explain().outcome) == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_recording_even_with_a_torn_last_line(stored):
+    with (stored / "recording" / "journal.jsonl").open("a") as journal:
+        journal.write('[{"condition": 1, "partic')
+    Logbook(stored / "recording", load_recording(RECORDING))
+    assert pd.read_parquet(stored / "recording" / "trials.parquet").reward.tolist() == [100, 100, -50]
+
+
+def test_a_later_format_is_refused_by_name():
+    body = Sealed(format=99).SerializeToString()
+    with pytest.raises(InvalidArgument, match="its format is 99"):
+        unseal(b"cogserve" + zlib.crc32(body).to_bytes(4, "little") + body)
