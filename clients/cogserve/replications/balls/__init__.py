@@ -8,12 +8,10 @@ from cogserve.replications.study import Findings, Study
 
 def replicate(study: Study) -> Findings:
     parts = [part(study) for part in (indices, working_memory, biases, extensions)]
-    return Findings(
+    return Findings.of(
         "Ball weighing: SARSA with cascade-correlation",
         "One of 12 balls is heavier or lighter than the rest, and a balance may be used three times. "
         "Dandurand, Shultz and Rivest (2007) had networks learn this from reward alone. Every player here "
         "is simulated; the figures for people are the paper's.",
-        [finding for part in parts for finding in part.findings],
-        [section for part in parts for section in part.sections],
-        {name: table for part in parts for name, table in part.tables.items()},
+        parts,
     )

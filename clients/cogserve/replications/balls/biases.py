@@ -8,8 +8,8 @@ import pandas as pd
 from cogserve.cohorts import Environment
 from cogserve.connections import Services
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import CONTROL, LEARNING, Part, estimate
-from cogserve.replications.study import Study
+from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate
+from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
 from cogserve.summary import interval, margin

@@ -4,8 +4,8 @@ import pandas as pd
 
 from cogserve.inspections.balls import draw
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import CONTROL, LEARNING, Part, estimate, last_tests
-from cogserve.replications.study import Study
+from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate, last_tests
+from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
 from cogserve.results import Results

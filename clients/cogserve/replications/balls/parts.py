@@ -15,12 +15,6 @@ LEARNING, CONTROL = 1, 2
 """The conditions of a run that has a learning-off control."""
 
 
-class Part(NamedTuple):
-    findings: Sequence[Finding]
-    sections: Sequence[Section]
-    tables: Mapping[str, pd.DataFrame]
-
-
 def last_tests(results: Results, phase: str = "main") -> pd.DataFrame:
     """Each network's last test, with whether it was a success."""
     tests = results.evaluations[results.evaluations["phase"] == phase]

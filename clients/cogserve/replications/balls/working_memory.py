@@ -7,8 +7,8 @@ from scipy.stats import binomtest
 
 from cogserve.inspections.balls import draw
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import Part, estimate, held_curves, last_tests
-from cogserve.replications.study import Study
+from cogserve.replications.balls.parts import estimate, held_curves, last_tests
+from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section, number
 from cogserve.report.plots import COLOURS, draw_mean, panels
 from cogserve.summary import interval
