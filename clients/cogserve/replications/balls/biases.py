@@ -126,7 +126,7 @@ def _by_weighing(groups: dict[str, pd.DataFrame]) -> Plot:
             linewidth=1,
             label="people, overall",
         )
-        axes.set(title=title, xlabel="weighing", xticks=[1, 2, 3], ylim=(1.5, 4.5))
+        axes.set(title=title, xlabel="weighing", xticks=[1, 2, 3], ylim=(1.5, 3.6))
     grid[0].set_ylabel("complexity")
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return Plot(
