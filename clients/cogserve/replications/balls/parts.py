@@ -1,13 +1,9 @@
 """What the parts of the study share."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
-
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cogserve.replications.study import Finding
-from cogserve.report.page import Section, with_interval
+from cogserve.report.page import with_interval
 from cogserve.results import Results
 from cogserve.summary import interval
 

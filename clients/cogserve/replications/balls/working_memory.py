@@ -105,7 +105,7 @@ def _learning(curves: pd.DataFrame, control: pd.DataFrame) -> Plot:
     axes.set(xlabel="epoch", ylabel="test accuracy", ylim=(0, 1.02))
     figure.legend(loc="outside upper center", ncols=4)
     caption = (
-"Figure 3. Working memory 5: means and 95% intervals. A stopped network keeps its last value, "
-"so part of the rise is the growing share of networks that are held at 1."
-)
+        "Figure 3. Working memory 5: means and 95% intervals. A stopped network keeps its last value, "
+        "so part of the rise is the growing share of networks that are held at 1."
+    )
     return Plot(figure, caption)
