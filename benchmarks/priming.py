@@ -111,7 +111,7 @@ def main(parts):
         show(study(DEFAULTS, families, **ten, sets=2))
     if "methods" in parts:
         means = {
-            name: study(METHODS, families, **who, sets=1)[list(METHODS)].mean()
+            name: study(METHODS, families[:3], **who, sets=1)[list(METHODS)].mean()
             for name, who in (("two", two), ("ten", ten))
         }
         print(pd.DataFrame(means).round(2))

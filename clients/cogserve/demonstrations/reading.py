@@ -105,12 +105,10 @@ class Reader:
     def _rewards(self, table: Table, ending: Endings) -> Floats:
         if self.conventions.rewards and not table.find("reward"):
             return np.where(ending == TERMINATED, *self.conventions.rewards[::-1])
-        bonus = (
-            np.nan_to_num(_numbers(table, "bonus", blanks=True))
-            if self.task.bonus and table.find("bonus")
-            else 0
-        )
-        return _numbers(table, "reward") + bonus
+        reward = _numbers(table, "reward")
+        if self.task.bonus and table.find("bonus"):
+            reward += np.nan_to_num(_numbers(table, "bonus", blanks=True))
+        return reward
 
     def _option_sets(self, table: Table, path: Path) -> Ints:
         if self.task.actions and not self.task.attributes and not table.find("options"):

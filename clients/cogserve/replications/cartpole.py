@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from cogserve.connections import Services
 from cogserve.demonstrations.teaching import check_demonstrations
@@ -31,15 +32,15 @@ METHODS: dict[str, tuple[dict[str, Any], dict[str, str]]] = {
 
 # Tolerances: the paper's own interval where it gives one, else a factor of 1.5; half of each gain.
 SCORES = {
-    IBL_SINGLE: Claim("IBL primed by one player: score", 0.856, (0.705, 1.007)),
-    DQN_SINGLE: Claim("DQN primed by one player: score", 0.809, (0.5045, 1.1135)),
-    IBL_MULTI: Claim("IBL primed by a share of every player: score", 2.36, (1.57, 3.54)),
-    DQN_MULTI: Claim("DQN primed by a share of every player: score", 1.05, (0.7, 1.58)),
+    IBL_SINGLE: Claim("Literal IBL, primed by one player: score", 0.856, (0.705, 1.007)),
+    DQN_SINGLE: Claim("Literal DQN, primed by one player: score", 0.809, (0.5045, 1.1135)),
+    IBL_MULTI: Claim("Literal IBL, primed by many players: score", 2.36, (1.57, 3.54)),
+    DQN_MULTI: Claim("Literal DQN, primed by many players: score", 1.05, (0.7, 1.58)),
 }
 GAINS = {
-    (IBL_MULTI, IBL_SINGLE): Claim("IBL's gain from many players, in %", 177, (88, math.inf)),
-    (DQN_MULTI, DQN_SINGLE): Claim("DQN's gain from many players, in %", 30, (15, math.inf)),
-    (IBL_MULTI, DQN_MULTI): Claim("IBL's lead over DQN with many players, in %", 125, (62, math.inf)),
+    (IBL_MULTI, IBL_SINGLE): Claim("Literal IBL's gain from many players, in %", 177, (88, math.inf)),
+    (DQN_MULTI, DQN_SINGLE): Claim("Literal DQN's gain from many players, in %", 30, (15, math.inf)),
+    (IBL_MULTI, DQN_MULTI): Claim("Literal IBL's lead over DQN with many players, in %", 125, (62, math.inf)),
 }
 IMPROVED = {
     IBL_MULTI: Claim("IBL with our defaults at least matches the paper's score", 2.36, (2.36, math.inf)),
@@ -91,6 +92,7 @@ def replicate(study: Study, design: Design | None = None) -> Findings:
     models = pd.concat(
         prime_and_test(study, design, number, files, players) for number, files in enumerate(sets, 1)
     )
+    cap = design.max_steps / 1000
     by_set = models.pivot_table("score", "set", ["method", "model"])
     first_set = models[models["set"] == 1].pivot_table("score", ["model", "teacher"], "method", sort=False)
     random_play = {
@@ -103,12 +105,12 @@ def replicate(study: Study, design: Design | None = None) -> Findings:
     return Findings(
         "Cart-pole from demonstrations: one player against many",
         "Gupta et al. (2022) primed IBL and DQN with each of ten players, and with a tenth of every player. "
-        f"A score is steps / 1000, here at most {design.max_steps / 1000:g}; random play scores {floor:.3f}. "
-        + source,
-        claims(by_set, simulated=not study.demonstrations),
+        f"A score is steps / 1000, here at most {cap:g}; random play scores {floor:.3f}. " + source,
+        claims(by_set, cap, simulated=not study.demonstrations),
         [
             Section(
-                "Figure 1, literal and improved", [ABOUT_METHODS, figure(by_set, floor), overview(by_set)]
+                "Figure 1, literal and improved",
+                [ABOUT_METHODS, figure(by_set, floor, cap), overview(by_set, cap)],
             ),
             Section("Every model of the first set", [first_set.reset_index()]),
         ],
@@ -172,35 +174,40 @@ def prime_and_test(study: Study, design: Design, number: int, files: list[str], 
     return pd.concat(tables)
 
 
-def claims(by_set: pd.DataFrame, simulated: bool) -> list[Finding]:
+def score_interval(scores: ArrayLike, cap: float) -> tuple[float, float, float]:
+    mean, low, high = interval(scores)
+    return mean, max(low, 0), min(high, cap)
+
+
+def claims(by_set: pd.DataFrame, cap: float, simulated: bool) -> list[Finding]:
     literal, default = by_set["literal"], by_set["default"]
     measured = [
-        *((claim, literal[model]) for model, claim in SCORES.items()),
-        *((claim, 100 * (literal[better] / literal[worse] - 1)) for (better, worse), claim in GAINS.items()),
-        *((claim, default[model]) for model, claim in IMPROVED.items()),
+        *((claim, score_interval(literal[model], cap)) for model, claim in SCORES.items()),
+        *((claim, interval(100 * (literal[a] / literal[b] - 1))) for (a, b), claim in GAINS.items()),
+        *((claim, score_interval(default[model], cap)) for model, claim in IMPROVED.items()),
     ]
     if simulated:
         measured = [
             (Claim(f"{claim.text} (ours: simulated players)", claim.published, None), values)
             for claim, values in measured
         ]
-    return [claim.given(*interval(values)) for claim, values in measured]
+    return [claim.given(*values) for claim, values in measured]
 
 
-def overview(by_set: pd.DataFrame) -> pd.DataFrame:
+def overview(by_set: pd.DataFrame, cap: float) -> pd.DataFrame:
     return pd.DataFrame(
         {"model": model, "published": published}
-        | {method: with_interval(*interval(by_set[method][model])) for method in METHODS}
+        | {method: with_interval(*score_interval(by_set[method][model], cap)) for method in METHODS}
         for model, published in PUBLISHED.items()
     )
 
 
-def figure(by_set: pd.DataFrame, floor: float) -> Plot:
+def figure(by_set: pd.DataFrame, floor: float, cap: float) -> Plot:
     picture, grid = panels(len(METHODS), height=4, sharey=True)
     places, bottom = np.arange(len(PUBLISHED)), min(floor, by_set.to_numpy().min()) / 2
     for axes, method in zip(grid, METHODS, strict=True):
         scores = by_set[method][list(PUBLISHED)].to_numpy()
-        mean, low, high = np.transpose([interval(column) for column in scores.T])
+        mean, low, high = np.transpose([score_interval(column, cap) for column in scores.T])
         axes.bar(places, mean, 0.6, color=COLOURS[5], label="ours")
         axes.errorbar(
             places, mean, [mean - np.maximum(low, bottom), high - mean], fmt="none", color=COLOURS[6]

@@ -33,9 +33,7 @@ class Dqn(Learner[DqnSpec]):
             spec.device == "cpu" or torch.cuda.is_available(),
             "device: cuda was asked for, but torch finds no CUDA device on the machine of the dqn service",
         )
-        torch.set_num_threads(
-            1
-        )  # the products are too small to share, and sharing could change their rounding
+        torch.set_num_threads(1)  # the products are small, and sharing them could change their rounding
         task, size = cohort.task, cohort.size
         self.spec, self.task, self.options = spec, task, cohort.options
         scale_of = scaling.unscaled if spec.scaling == "none" else scaling.by_range
@@ -61,11 +59,9 @@ class Dqn(Learner[DqnSpec]):
         self.training_streams = open_streams(cohort.keys, "training")
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
-        unexplored = np.maximum(0, self.exploration_steps - self.played.added[members]) / max(
-            1, self.exploration_steps
-        )
-        unexplored *= self.shown.added[members] == 0
-        epsilon = np.maximum(self.epsilon[members], unexplored) * self.spec.online
+        steps_left = (self.exploration_steps - self.played.added[members]) * (self.shown.added[members] == 0)
+        epsilon = np.maximum(self.epsilon[members], steps_left / max(1, self.exploration_steps))
+        epsilon *= self.spec.online
         return self._act(members, situation, epsilon, self.choice_streams, members)
 
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
@@ -75,9 +71,7 @@ class Dqn(Learner[DqnSpec]):
         self._check_options()
         if self.spec.online:
             self.played.add(members, transitions)
-            self.largest_reward[members] = np.maximum(
-                self.largest_reward[members], np.abs(transitions.reward)
-            )
+            self.largest_reward[members] = self.largest_reward[members].clip(min=np.abs(transitions.reward))
             self._update(members)
 
     def watch(self, members: Ints, demonstration: Transitions) -> None:
@@ -103,10 +97,9 @@ class Dqn(Learner[DqnSpec]):
             if (due := self.networks.updates[members] % CURVE_EVERY == 0).any():
                 curves.append((members[due], self.networks.updates[members[due]], loss[due]))
             work += len(members) * work_each + WORK_PER_CALL / 5000
-        columns = (np.concatenate(column) for column in zip(*curves, strict=True))
-        return not (self.updates_owed > 0).any(), dict(
-            zip(("member", "iteration", "loss"), columns, strict=False)
-        )
+        columns = map(np.concatenate, zip(*curves, strict=True))
+        done = not (self.updates_owed > 0).any()
+        return done, dict(zip(("member", "iteration", "loss"), columns, strict=False))
 
     def measure(self, members: Ints) -> Floats:
         return self.networks.updates[members, None].astype(np.float64)
@@ -116,9 +109,8 @@ class Dqn(Learner[DqnSpec]):
         return self._arrays() | stored | nest("catalogue", self.catalogue.state())
 
     def restore(self, saved: State) -> None:
-        self.catalogue.restore(
-            take_nested(saved, "catalogue"), len(self.task.actions) if self.fixed_actions else None
-        )
+        actions = len(self.task.actions) if self.fixed_actions else None
+        self.catalogue.restore(take_nested(saved, "catalogue"), actions)
         self.played.restore(take_nested(saved, "played"))
         self.shown.restore(take_nested(saved, "shown"))
         overwrite(self._arrays(), saved)
@@ -136,9 +128,7 @@ class Dqn(Learner[DqnSpec]):
 
     def _check_options(self) -> None:
         if self.options.largest > (most := self.values.most_options):
-            raise ResourceExhausted(
-                f"options: with this batch_size and hidden, dqn can score {most:,} at once"
-            )
+            raise ResourceExhausted(f"options: a dqn of this size and batch_size can score {most:,} at once")
 
     def _arrays(self) -> State:
         own = ("centre", "spread", "largest_reward", "updates_owed", "choice_streams", "training_streams")
@@ -186,12 +176,8 @@ class Dqn(Learner[DqnSpec]):
     def _target(self, members: Ints, batch: Batch) -> Tensor:
         """r + gamma V(s'), where V is the target network's value of the best next option."""
         networks, rows = self.networks, self.networks.rows(members)
-        unit = np.where(
-            (self.largest_reward[members] > 0) & (self.spec.scaling != "none"),
-            self.largest_reward[members],
-            1,
-        )
-        reward = networks.tensor(batch.steps.reward / unit[:, None])
+        largest = self.largest_reward[members, None] * (self.spec.scaling != "none")
+        reward = networks.tensor(batch.steps.reward / np.where(largest > 0, largest, 1))
         if not self.task.sequential:
             return reward
         after = Question(self._inputs(members, batch.steps.after), batch.steps.after_set, self.catalogue)
@@ -205,9 +191,8 @@ class Dqn(Learner[DqnSpec]):
     def _draw(self, members: Ints) -> tuple[Batch, Ints]:
         """A batch, and how many of each member's first rows are demonstrated: half, if it has played too."""
         size = np.full(len(members), self.spec.batch_size)
-        demonstrated = np.where(self.played.added[members] > 0, size // 2, size) * (
-            self.shown.added[members] > 0
-        )
+        has_played, was_shown = self.played.added[members] > 0, self.shown.added[members] > 0
+        demonstrated = np.where(has_played, size // 2, size) * was_shown
         steps = Steps.blank(len(members), self.spec.batch_size, len(self.task.observation))
         batch, streams = Batch(steps, np.zeros_like(steps.reward)), self.training_streams
         # Demonstrated steps may be a sample, so that one does not lead to the next.
@@ -224,15 +209,12 @@ class Dqn(Learner[DqnSpec]):
         return list(factors.view(len(members), self.spec.batch_size, -1).split_with_sizes(hidden, dim=2))
 
     def _inputs(self, members: Ints, observations: Floats) -> Tensor:
-        return self.networks.tensor(
-            scaled(observations, self.centre[members, None], self.spread[members, None])
-        )
+        centre, spread = self.centre[members, None], self.spread[members, None]
+        return self.networks.tensor(scaled(observations, centre, spread))
 
     def _parts(self, members: Ints) -> Iterator[slice]:
-        return (
-            slice(start, start + self.values.together)
-            for start in range(0, len(members), self.values.together)
-        )
+        together = self.values.together
+        return (slice(start, start + together) for start in range(0, len(members), together))
 
     def _priming_budget(self, members: Ints) -> Ints:
         shown = self.shown.added[members]

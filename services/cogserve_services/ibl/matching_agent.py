@@ -11,18 +11,11 @@ from cogserve_services import scaling
 from cogserve_services.ibl import matching
 from cogserve_services.ibl.credit import Credit, Experience, demonstrated_returns
 from cogserve_services.ibl.deciding import new_clocks
-from cogserve_services.ibl.encoding import Encoding, encode_all
+from cogserve_services.ibl.encoding import Encoding
 from cogserve_services.ibl.equations import read_parameters
 from cogserve_services.ibl.explanation import Blend
-from cogserve_services.ibl.matching import (
-    ACTIVATION,
-    FREQUENCY,
-    PER_ACTION,
-    POOLED,
-    SIMILARITY,
-    Instances,
-    Method,
-)
+from cogserve_services.ibl.matching import FREQUENCY, PER_ACTION, POOLED, Instances, Method
+from cogserve_services.ibl.matching_explanation import explain
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
 from cogserve_specs.agents.ibl import IblSpec, Matching
 
@@ -41,10 +34,8 @@ class MatchingIbl(Learner[IblSpec]):
         numeric = [each for each in (*task.observation, *task.attributes) if not each.text]
         self.features = [each for each in numeric if each.continuous] or numeric
         self.encoding = Encoding(task, [each.name for each in self.features])
-        self.parameters, self.clocks = (
-            read_parameters(spec, cohort.parameters, math.nan),
-            new_clocks(cohort.keys),
-        )
+        self.parameters = read_parameters(spec, cohort.parameters, math.nan)
+        self.clocks = new_clocks(cohort.keys)
         self.credit = Credit(size, len(self.features), spec.credit_discount(task.sequential))
         self.given, self.learned = np.zeros((2, size), np.int64)
         self.primed = np.zeros(size, np.bool_)
@@ -97,43 +88,12 @@ class MatchingIbl(Learner[IblSpec]):
         """How each option of the member's latest choice got its value."""
         if not self.clocks.stream_at_choice[member]:
             raise FailedPrecondition("the member's memory has changed since its latest choice")
-        model, room = (self.instances, self.method, self.parameters, member), self.instances.key.shape[1]
-        draws = (
-            self.clocks.now[member],
-            self.parameters.noise[member],
-            self.clocks.stream_at_choice[[member]],
-            0,
-        )
-        workspace, listed = np.zeros((matching.LENGTH + 1, room)), np.zeros(room, np.int64)
-        rows = np.r_[self.options.rows(situation.option_set[0])]
-        observed = situation.observation.repeat(len(rows), axis=0)
-        described = encode_all(self.encoding.options(self.options), observed, rows, len(self.features))
-        values = np.full(len(rows), np.nan_to_num(self.parameters.default_utility[member], nan=math.inf))
-        joint, working = np.full(len(rows), -math.inf), []
-        for position, (key, features) in enumerate(zip(*described, strict=True)):
-            matching.compare(self.instances, self.method, member, features, workspace)
-            found = listed[: matching.shortlist(*model, key, workspace[SIMILARITY], listed)]
-            if len(found):
-                values[position], joint[position] = matching.retrieve(*model, found, *draws, workspace)
-            stored = self.instances.features[member][:, found].T, self.instances.utility[member, found]
-            working.append((*stored, np.ones(len(found), np.int64), *workspace[: ACTIVATION + 1, found]))
-        retrieval, temperature = self.method.retrieval[member], self.parameters.temperature[member]
-        matching.normalise(retrieval, temperature, values, joint)
-        blends = []
-        for value, columns in zip(values, working, strict=True):
-            rivals = (
-                columns[-1] if retrieval == PER_ACTION else np.concatenate([each[-1] for each in working])
-            )
-            weight, total = (
-                np.exp((a - rivals.max(initial=-math.inf)) / temperature) for a in (columns[-1], rivals)
-            )
-            blends.append(Blend._make([value, *columns, weight / total.sum()]))
-        return blends
+        model = (self.instances, self.method, self.parameters, self.encoding.options(self.options))
+        return explain(*model, self.clocks, member, situation)
 
     def state(self) -> State:
-        return (
-            self._arrays() | nest("instances", self.instances._asdict()) | nest("credit", self.credit.state())
-        )
+        memory = nest("instances", self.instances._asdict())
+        return self._arrays() | memory | nest("credit", self.credit.state())
 
     def restore(self, saved: State) -> None:
         damaged = "snapshot: its IBL memory is damaged"
@@ -173,9 +133,8 @@ class MatchingIbl(Learner[IblSpec]):
 
     def _choose(self, members: Ints, situation: Situation, greedy_streams: Keys) -> Ints:
         model = (self.instances, self.method, self.parameters, self.encoding.options(self.options))
-        return matching.choose(
-            *model, self.clocks, members, *situation, greedy_streams, np.empty(self.options.largest)
-        )
+        values = np.empty(self.options.largest)
+        return matching.choose(*model, self.clocks, members, *situation, greedy_streams, values)
 
     def _give(self, members: Ints, keys: Keys, features: Floats, utilities: Floats) -> None:
         """Add instances at time 0, moving the member's own up to make way."""
