@@ -9,6 +9,7 @@ from torch import Tensor
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import nest, take_nested
+from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services import scaling
 from cogserve_services.compiled import kernel
 from cogserve_services.dqn import losses
@@ -47,7 +48,7 @@ class Dqn(Learner[DqnSpec]):
         self.networks = self.values.networks
         self.learning_rate, self.epsilon = cohort.parameters["learning_rate"], cohort.parameters["epsilon"]
         self.discount = cohort.parameters["discount"] * task.sequential
-        usual_steps = 2000 if task.sequential else 10 * (len(task.actions) or 4)
+        usual_steps = _usual_exploration(task)
         self.exploration_steps = usual_steps if spec.exploration_steps is None else spec.exploration_steps
         self.centre, self.spread = (np.tile(part, (size, 1)) for part in scale_of(task.observation))
         self.largest_reward = np.full(size, max(abs(task.reward_low), abs(task.reward_high)))
@@ -221,6 +222,12 @@ class Dqn(Learner[DqnSpec]):
         if self.spec.priming_epochs is None:
             return self.spec.priming_updates * (shown > 0)
         return self.spec.priming_epochs * -(-shown // self.spec.batch_size)
+
+
+def _usual_exploration(task: TaskInfo) -> int:
+    if task.sequential:
+        return min(5000, 500 * task.max_steps or 5000)
+    return 10 * (len(task.actions) or 4)
 
 
 @kernel

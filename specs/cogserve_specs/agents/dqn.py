@@ -23,11 +23,11 @@ class DqnSpec(PrimedSpec):
     """Transitions in one update."""
     discount: Probability = 0.99
     """The worth of a reward one step later. Nothing is looked ahead to on a task of independent trials."""
-    lookahead: int = Field(default=10, ge=1, le=100)
+    lookahead: int = Field(default=5, ge=1, le=100)
     """How many of its own rewards the agent adds up before it trusts its estimate (n-step returns)."""
     double: bool = True
     """Whether the learning network picks the next action that the target network values (double DQN)."""
-    target_every: int = Field(default=250, ge=1, le=1_000_000)
+    target_every: int = Field(default=100, ge=1, le=1_000_000)
     """Updates between copies to the target network. With 1 there is in effect no target network."""
     scaling: Literal["standardised", "range", "none"] = "standardised"
     """How inputs are scaled: by the demonstrations' mean and deviation (by the range, if there are none), by
@@ -47,11 +47,11 @@ class DqnSpec(PrimedSpec):
     """Whether the agent explores and learns from its own play, with one update after every step."""
     replay: int = Field(default=50_000, ge=1, le=10_000_000)
     """How many of its own latest steps the agent keeps. Demonstrations are kept besides, for good."""
-    epsilon: Probability = 0.02
+    epsilon: Probability = 0.05
     """The lasting chance of a random choice. A primed agent starts at it."""
     exploration_steps: int | None = Field(default=None, ge=0, le=1_000_000_000)
-    """Steps over which that chance falls from 1 to `epsilon`: by default 2,000 on a sequential task, and ten
-    for each action on any other."""
+    """Steps over which that chance falls from 1 to `epsilon`: by default 5,000 on a sequential task, or 500 of
+    its longest episodes if that is fewer, and ten for each action on any other."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where the networks live."""
 

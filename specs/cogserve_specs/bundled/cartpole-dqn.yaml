@@ -6,7 +6,7 @@ task: {kind: cartpole, angle_limit: 12, max_steps: 500}
 agent: {kind: dqn}
 phases:
   - name: training
-    episodes: 300
-    evaluate: {every: 10, episodes: 20}
+    episodes: 400
+    evaluate: {every: 20, episodes: 20}
     stop: {measure: steps, at_least: 495}
   - {name: test, episodes: 100, learn: false}

@@ -121,7 +121,7 @@ def test_it_learns_cartpole_from_nothing():
     results = cogserve.run(
         {
             "participants": 3,
-            "episodes": 150,
+            "episodes": 300,
             "task": {"kind": "cartpole", "angle_limit": 12, "max_steps": 200},
             "agent": {"kind": "dqn"},
             "evaluate": {"every": 10, "episodes": 5},
