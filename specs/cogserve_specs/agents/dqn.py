@@ -50,7 +50,7 @@ class DqnSpec(PrimedSpec):
     epsilon: Probability = 0.05
     """The lasting chance of a random choice. A primed agent starts at it."""
     exploration_steps: int | None = Field(default=None, ge=0, le=1_000_000_000)
-    """Steps over which that chance falls from 1 to `epsilon`: by default 5,000 on a sequential task, or 500 of
+    """Steps in which that chance falls from 1 to `epsilon`: by default 5,000 on a sequential task, or 500 of
     its longest episodes if that is fewer, and ten for each action on any other."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where the networks live."""
