@@ -23,11 +23,12 @@ _MOST_DRAWN = 8
 @styled()
 def write_report(folder: Path, spec: Fit, setting: Setting, results: "Fits") -> None:
     comparison, best = results.comparison, results.comparison.model[0]
-    figures = {"comparison": _comparison(comparison, spec.pooled), "checks": _checks(results, spec)}
+    single = results.fits.participant.nunique() == 1  # pooled, or one person
+    figures = {"comparison": _comparison(comparison, single), "checks": _checks(results, spec)}
     for name, plot in figures.items():
         save_figure(plot.figure, folder / f"{name}.pdf")
     sections = [
-        Section("Comparison", [*_tables(comparison, spec), figures["comparison"]]),
+        Section("Comparison", [*_tables(comparison, spec, single), figures["comparison"]]),
         Section("Predictive checks", [figures["checks"]]),
         *(
             Section(f"Estimates: {model.title}", list(_estimates(model, setting, results)))
@@ -43,16 +44,16 @@ def write_report(folder: Path, spec: Fit, setting: Setting, results: "Fits") -> 
     write_page(folder / "report.html", spec.name, lead, sections)
 
 
-def _tables(comparison: pd.DataFrame, spec: Fit) -> Iterator[Block]:
+def _tables(comparison: pd.DataFrame, spec: Fit, single: bool) -> Iterator[Block]:
     yield (
-        ("Totals over everybody" if spec.pooled else "Means over participants")
+        ("Totals over all trials" if single else "Means over participants")
         + "; lower is better. NLL is minus the log-likelihood, and ΔBIC is from the best model."
         + f" Held-out NLL is of each person's last {spec.held_out:.0%} of trials, under a fit to the rest."
         * bool(spec.held_out)
     )
     headings = {"free_parameters": "parameters", "nll": "NLL", "aic": "AIC", "bic": "BIC", "delta": "ΔBIC"}
     headings["held_out_nll"] = "held-out NLL"
-    if not spec.pooled:
+    if not single:
         headings |= {"delta": "ΔBIC [95%]", "held_out_median": "its median", "best_by_bic": "best by BIC for"}
         headings |= {"best_by_aic": "by AIC", "beats_chance_held_out": "beats chance, held out, for"}
     shown = comparison.apply(lambda column: column.map("{:,.1f}".format) if column.dtype == float else column)
@@ -61,13 +62,13 @@ def _tables(comparison: pd.DataFrame, spec: Fit) -> Iterator[Block]:
         comparison.delta_bic_low < comparison.delta_bic_high, ""
     )
     yield shown.filter(["model", *headings]).rename(columns=headings)
-    if spec.held_out and not spec.pooled:
+    if spec.held_out and not single:
         yield "A few overconfident fits can dominate a held-out mean, so read it beside the median."
 
 
-def _comparison(comparison: pd.DataFrame, pooled: bool) -> Plot:
+def _comparison(comparison: pd.DataFrame, single: bool) -> Plot:
     held_out = "held_out_nll" in comparison
-    figure, grid = panels(1 + (not pooled) + held_out, height=1.2 + 0.32 * len(comparison), sharey=True)
+    figure, grid = panels(1 + (not single) + held_out, height=1.2 + 0.32 * len(comparison), sharey=True)
     place = np.arange(len(comparison))
     colours = [COLOURS[-1] if model == CHANCE else COLOURS[0] for model in comparison.model]
     grid[0].barh(
@@ -75,15 +76,15 @@ def _comparison(comparison: pd.DataFrame, pooled: bool) -> Plot:
     )
     grid[0].set(yticks=place, yticklabels=comparison.model, xlabel="BIC above the best model's")
     grid[0].invert_yaxis()
-    if not pooled:
+    if not single:
         grid[1].barh(place, comparison.best_by_bic, color=colours)
         grid[1].set(xlabel="participants best fitted, by BIC")
         grid[1].locator_params("x", integer=True)
     if held_out:
         grid[-1].barh(place, comparison.held_out_median, color=colours)
-        grid[-1].set(xlabel="held-out NLL" if pooled else "median held-out NLL")
+        grid[-1].set(xlabel="held-out NLL" if single else "median held-out NLL")
     return Plot(
-        figure, "The models beside chance, in grey." + " Whiskers are paired 95% intervals." * (not pooled)
+        figure, "The models beside chance, in grey." + " Whiskers are paired 95% intervals." * (not single)
     )
 
 
@@ -119,8 +120,9 @@ def _checks(results: "Fits", spec: Fit) -> Plot:
     return Plot(
         figure,
         "The data (black lines, grey bars) beside agents that play freely with the fitted parameters, "
-        "each on the payoffs that its participant faced. Bands and whiskers are 95% intervals across "
-        "participants." + f" The best {_MOST_DRAWN} models are drawn." * (len(fitted) > _MOST_DRAWN),
+        "each on the payoffs that its participant faced."
+        + " Bands and whiskers are 95% intervals across participants." * bool(checks.low.notna().any())
+        + f" The best {_MOST_DRAWN} models are drawn." * (len(fitted) > _MOST_DRAWN),
     )
 
 
