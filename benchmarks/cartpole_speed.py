@@ -6,22 +6,21 @@ Each server is a process of its own on loopback. Rates count the CPU time of cli
 """
 
 import sys
-import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import grpc
 import gymnasium
 import numpy as np
-import psutil
 from dm_env_rpc.v1 import connection, dm_env_rpc_pb2, dm_env_rpc_pb2_grpc, tensor_utils
 
+from benchmarks.meters import cpu_seconds, medians, started
 from cogserve.cohorts import Environment
 from cogserve.connections import Services
 from cogserve_specs.tasks.cartpole import CartPoleSpec
-from tests.processes import Process, Service, free_port
+from tests.processes import Process, free_port
 
 COHORT, CALLS, ROUNDS = 1024, 3000, 5
 ACTION, OBSERVATION, REWARD = 1, 1, 2
@@ -56,15 +55,8 @@ def serve(address):
 
 
 def rate(step, steps_per_call, server):
-    def seconds():
-        return time.process_time() + sum(psutil.Process(server.process.pid).cpu_times()[:2])
-
     choices = np.random.default_rng(0).integers(2, size=(CALLS, steps_per_call), dtype=np.int32)
-    step(choices[0])
-    start = seconds()
-    for row in choices:
-        step(row)
-    return CALLS * steps_per_call / (seconds() - start)
+    return choices.size / cpu_seconds(lambda: deque(map(step, choices), maxlen=0), [server])
 
 
 def ours(server):
@@ -95,15 +87,16 @@ def theirs(server, address):
 
 def main():
     address = f"127.0.0.1:{free_port()}"
-    with TemporaryDirectory() as first, TemporaryDirectory() as second:
-        own_server = Service("environment", Path(first), wait=False)
-        other_server = Process([sys.executable, "-m", __spec__.name, address], Path(second), wait=False)
+    with started("environment") as services, TemporaryDirectory() as folder:
+        other_server = Process([sys.executable, "-m", __spec__.name, address], Path(folder))
         try:
-            rounds = [(ours(own_server.wait()), theirs(other_server.wait(), address)) for _ in range(ROUNDS)]
+            contenders = {
+                "ours": lambda: ours(services["environment"]),
+                "theirs": lambda: theirs(other_server, address),
+            }
+            own, other = medians(contenders, ROUNDS).values()
         finally:
-            own_server.kill()
             other_server.kill()
-    own, other = map(median, zip(*rounds, strict=True))
     print(f"steps per CPU second: {own:,.0f} against {other:,.0f}, {own / other:.0f}x")
 
 

@@ -24,8 +24,8 @@ def acrobot():
         "seed": SEED,
         "participants": 5,
         "task": {"kind": "gymnasium", "id": "Acrobot-v1"},
-        "agents": [{"kind": "dqn"}, {"kind": "ibl"}, {"kind": "random"}],
-        "phases": [{"name": "training", "episodes": 40}, {"name": "test", "episodes": 10, "learn": False}],
+        "agents": [{"kind": "dqn"}, {"kind": "random"}],
+        "phases": [{"name": "training", "episodes": 80}, {"name": "test", "episodes": 10, "learn": False}],
         "save_trials": False,
     }
     print(cogserve.run(spec).summary.filter(regex="^agent$|test_return").round().to_string())

@@ -5,9 +5,8 @@
 Both draw batches from a replay of random cart-pole play, and use a target network and Adam, on one thread.
 """
 
-import time
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import gymnasium
@@ -15,6 +14,7 @@ import torch
 from stable_baselines3 import DQN
 
 import cogserve
+from benchmarks.meters import cpu_seconds, medians
 from cogserve.connections import Services
 from cogserve.demonstrations.teaching import show_demonstrations
 from cogserve.running.plan import whole_jobs
@@ -22,7 +22,7 @@ from cogserve.running.session import open_session
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
 
-NETWORKS, UPDATES, ROUNDS = 64, 1000, 5
+NETWORKS, UPDATES, ROUNDS = 64, 500, 3
 
 
 def ours(folder, hidden, batch):
@@ -33,10 +33,12 @@ def ours(folder, hidden, batch):
     )
     with open_session(job, Services({})) as session:
         show_demonstrations(session)
-        start = time.process_time()
-        while not session.agents.train()[0]:
-            pass
-        return NETWORKS * UPDATES / (time.process_time() - start)
+
+        def train():
+            while not session.agents.train()[0]:
+                pass
+
+        return NETWORKS * UPDATES / cpu_seconds(train)
 
 
 def theirs(hidden, batch):
@@ -48,9 +50,7 @@ def theirs(hidden, batch):
         device="cpu",
     )
     model.learn(3000)
-    start = time.process_time()
-    model.train(UPDATES, batch)
-    return UPDATES / (time.process_time() - start)
+    return UPDATES / cpu_seconds(lambda: model.train(UPDATES, batch))
 
 
 def main():
@@ -59,8 +59,11 @@ def main():
         folder = Path(scratch, "play")
         cogserve.run({"task": {"kind": "cartpole"}, "agent": {"kind": "random"}}, folder, report=False)
         for hidden, batch in (([16, 32], 32), ([64, 64], 64)):
-            rounds = [(ours(folder, hidden, batch), theirs(hidden, batch)) for _ in range(ROUNDS)]
-            own, other = map(median, zip(*rounds, strict=True))
+            contenders = {
+                "ours": partial(ours, folder, hidden, batch),
+                "theirs": partial(theirs, hidden, batch),
+            }
+            own, other = medians(contenders, ROUNDS).values()
             print(f"hidden {hidden}, batch {batch}: {own:,.0f} against {other:,.0f}, {own / other:.1f}x")
 
 

@@ -71,3 +71,21 @@ def test_demonstrations_prime_a_bandit_too(kind, tmp_path):
     task = {"kind": "bandit", "trials": 1, "options": {label: {"mean": 9} for label in "abc"}}
     spec = primed(kind, tmp_path / "seen.csv", 10) | {"task": task}
     assert set(cogserve.run(spec).trials.choice) == {"b"}
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_an_agent_copies_a_teacher_on_a_task_whose_options_have_attributes(kind, tmp_path):
+    task = {"kind": "balls", "balls": 4, "weighings": 3}
+    lessons = [{"name": "practice", "epochs": 40}, {"name": "show", "learn": False}]
+    teacher = cogserve.run(
+        {"participants": 1, "task": task, "agent": {"kind": "ibl"}, "phases": lessons},
+        tmp_path / "teacher",
+        report=False,
+    )
+    shown = teacher.trials[teacher.trials.phase == "show"]
+    shown.to_csv(tmp_path / "teacher" / "shown.csv", index=False)
+    pupil = cogserve.run(
+        primed(kind, tmp_path / "teacher" / "shown.csv", 1, priming={"combine": "all"}) | {"task": task}
+    )
+    assert pupil.episodes.accuracy.min() == 1
+    assert pupil.trials.choice.tolist() == shown.choice.tolist()
