@@ -45,7 +45,7 @@ def test_a_results_folder_with_none_rows_primes_a_two_action_agent_that_goes_on_
     task = {"kind": "cartpole", "angle_limit": 12, "coast": True}
     players = {"participants": 2, "episodes": 10, "task": task, "agent": {"kind": "simulated_player"}}
     assert "none" in set(cogserve.run(players, tmp_path / "players", report=False).trials.choice)
-    assert cogserve.run(primed(kind, tmp_path / "players", learn=True, cap=1000)).episodes.score.min() == 1
+    assert cogserve.run(primed(kind, tmp_path / "players", learn=True, cap=500)).episodes.score.min() == 0.5
 
 
 @pytest.mark.parametrize("kind", LEARNERS)

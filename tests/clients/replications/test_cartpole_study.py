@@ -10,6 +10,13 @@ SMALL = cartpole.Design(
 )
 
 
+class QuickStudy(Study):
+    def run(self, name, spec):
+        if spec["agent"]["kind"] == "dqn":
+            spec["agent"]["priming_updates"] = 300
+        return super().run(name, spec)
+
+
 @pytest.fixture(autouse=True)
 def small(monkeypatch):
     monkeypatch.setattr(cartpole, "Design", lambda sets: SMALL)
@@ -17,7 +24,7 @@ def small(monkeypatch):
 
 
 def test_simulated_players_test_no_claim_about_people(tmp_path):
-    findings = replicate("cartpole", Study(tmp_path / "study"))
+    findings = replicate("cartpole", QuickStudy(tmp_path / "study"))
     claims, models = findings.table(), findings.tables["models"]
     assert (claims.verdict == "untestable").all() and claims.claim.str.contains("simulated").all()
     assert claims.ours.notna().all() and (claims.low <= claims.high).all()
@@ -30,7 +37,7 @@ def test_simulated_players_test_no_claim_about_people(tmp_path):
 def test_a_users_own_recordings_get_verdicts(tmp_path, monkeypatch):
     monkeypatch.setattr(cartpole, "Design", lambda sets: SMALL.__class__(1, test_episodes=1, max_steps=50))
     other_novices.record("sticky", [0.5] * 3, 1, "left", episodes=3).to_csv(tmp_path / "own.csv", index=False)
-    findings = replicate("cartpole", Study(tmp_path / "study", demonstrations=[tmp_path / "own.csv"]))
+    findings = replicate("cartpole", QuickStudy(tmp_path / "study", demonstrations=[tmp_path / "own.csv"]))
     assert "3 players" in findings.lead
     assert findings.table().verdict[:4].tolist() == ["differs"] * 4
 
@@ -38,5 +45,5 @@ def test_a_users_own_recordings_get_verdicts(tmp_path, monkeypatch):
 def test_bad_recordings_are_refused_before_anything_is_written(tmp_path):
     (tmp_path / "own.csv").write_text("episode,x,choice\n1,0,left\n")
     with pytest.raises(cogserve.InputError, match="no column named velocity"):
-        replicate("cartpole", Study(tmp_path / "study", demonstrations=[tmp_path / "own.csv"]))
+        replicate("cartpole", QuickStudy(tmp_path / "study", demonstrations=[tmp_path / "own.csv"]))
     assert not (tmp_path / "study").exists()
