@@ -34,7 +34,7 @@ def watch(command):
             family = [parent, *parent.children(recursive=True)]
             peak = max(peak, sum(each.memory_full_info().pss for each in family))
             cpu |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
-        time.sleep(0.25)
+        time.sleep(2)  # counting shared pages is slow, and would take a share of the cores
     if parent.returncode:
         sys.exit("the run failed")
     return (
