@@ -36,7 +36,7 @@ class RecordingSpec(Spec):
     def _is_playable(self) -> Self:
         if self.task.kind not in PLAYABLE:
             raise Located(
-                "task", "kind", why=f"people can play {', '.join(PLAYABLE)}, but not {self.task.kind}"
+                "task", "kind", why=f"people can play only {', '.join(PLAYABLE)}; other tasks need an agent"
             )
         return self
 

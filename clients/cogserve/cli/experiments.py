@@ -64,10 +64,17 @@ def check(spec: Spec) -> None:
         study = "a fit" if "data" in keys else "a recovery study"
         print(f"{spec} is valid: {study} of {', '.join(model.title for model in models)}.")
         return
-    from cogserve_specs.recording import RecordingSpec
+    if not keys - {"name", "seed", "task"} or keys & {
+        "practice",
+        "test",
+        "speed",
+        "adjustable_speed",
+        "instructions",
+    }:
+        from cogserve_specs.recording import RecordingSpec
 
-    if len(keys - RecordingSpec.model_fields.keys()) < len(keys - Experiment.model_fields.keys()):
-        print(f"{spec} is valid: a recording of {load(spec, RecordingSpec).task.kind}.")
+        task = load(spec, RecordingSpec).task
+        print(f"{spec} is valid for recording people on {task.kind}; to be run, it would need an agent.")
         return
     experiment = load(spec, Experiment)
     if any(
