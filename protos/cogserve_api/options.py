@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cogserve_api.arrays import Floats, Ints, Keys, grown, unpack_numbers
+from cogserve_api.arrays import Floats, Ints, Keys, every, grown, unpack_numbers
 from cogserve_api.errors import InvalidArgument, require
 from cogserve_api.v1.play_pb2 import OptionSet, TaskInfo
 
@@ -72,16 +72,16 @@ class OptionTable:
     def find(self, ids: Keys) -> Ints:
         """The number of the set with each id."""
         try:
-            if len(ids) > 64 and (ids == ids[0]).all():  # the usual case in a large cohort
+            if len(ids) > 64 and every(ids == ids[0]):  # the usual case in a large cohort
                 return np.full(len(ids), self._set_of[int(ids[0])])
-            return np.array([self._set_of[set_id] for set_id in ids.tolist()], np.int64)
+            return np.fromiter(map(self._set_of.__getitem__, ids.tolist()), np.int64, len(ids))
         except KeyError as unknown:
             raise InvalidArgument(f"option_sets: the set {unknown} is not known to this cohort") from None
 
     def chosen(self, sets: Ints, choices: Ints) -> Ints:
         """The row of each choice, which is a position in its set."""
         in_range = choices.view(np.uint64) < self.count[sets].view(np.uint64)  # negatives wrap to huge
-        require(in_range.all(), "choices: each must be a position in its member's option set")
+        require(every(in_range), "choices: each must be a position in its member's option set")
         return self.first[sets] + choices
 
     def _append(self, set_id: int, labels: Sequence[str], attributes: Floats) -> None:

@@ -15,17 +15,32 @@ from cogserve_api.v1.play_pb2 import Situation
 from cogserve_specs.phases import Phase
 
 DEFAULT_TEST_EPISODES = 10
+_SCORES_WAITING = 2000
 
 
 class Means:
     """Each member's mean scores over episodes, leaving out NaN."""
 
     def __init__(self, members: int, columns: int) -> None:
-        self.totals = np.zeros((members, 2, columns))  # the sums, and the counts
+        self._totals = np.zeros((members, 2, columns))  # the sums, and the counts
+        self._waiting: list[tuple[Ints, Floats]] = []
 
     def add(self, members: Ints, scores: Floats) -> None:
-        known = scores == scores
-        np.add.at(self.totals, members, np.stack([np.where(known, scores, 0), known], axis=1))
+        self._waiting.append((members, scores))
+        if len(self._waiting) * len(members) > _SCORES_WAITING:
+            self._sum()
+
+    @property
+    def totals(self) -> Floats:
+        self._sum()
+        return self._totals
+
+    def _sum(self) -> None:
+        """In order of arrival, so that it does not matter when."""
+        if self._waiting:
+            members, scores = map(np.concatenate, zip(*self._waiting, strict=True))
+            known, self._waiting = ~np.isnan(scores), []
+            np.add.at(self._totals, members, np.stack([np.where(known, scores, 0), known], axis=1))
 
     def of(self, members: Ints) -> Floats:
         with np.errstate(invalid="ignore"):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogserve_api.arrays import Floats, Ints, Keys, pack, unpack_indices
+from cogserve_api.arrays import Floats, Ints, Keys, every, pack, unpack_indices
 from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1 import environment_pb2 as pb
@@ -35,7 +35,7 @@ class EnvironmentCohort(Hosted):
     def act(self, request: pb.ActRequest) -> pb.ActResponse:
         members = read_members(request.members, self.size)
         choices = unpack_indices(request.choices, "choices", len(members))
-        if not self.episodes_left[members].all():
+        if not every(self.episodes_left[members]):
             raise FailedPrecondition("members: some are not in an episode; Reset them first")
         outcome = self.task.step(members, self.task.options.chosen(self.shown_set[members], choices))
         reply = pb.ActResponse()
@@ -44,13 +44,14 @@ class EnvironmentCohort(Hosted):
         feedback.reward, feedback.ending = _floats(outcome.reward), pack(outcome.ending, np.uint8)
         feedback.outcomes, feedback.bonus = _floats(outcome.outcomes), _floats(outcome.bonus)
         feedback.forgone = _floats(outcome.forgone)
-        if outcome.ending.any():
-            ended = members[outcome.ending != 0]
+        if np.count_nonzero(outcome.ending):
+            ended = members[outcome.ending.nonzero()]
             self._show(ended, feedback.final)
             reply.measures = _floats(self.task.measure(ended))
-            self.episodes_left[ended] -= 1
-            self.task.reset(ended[self.episodes_left[ended] > 0], None)
-            members = members[self.episodes_left[members] > 0]
+            left = self.episodes_left[ended] = self.episodes_left[ended] - 1
+            if not every(left):
+                ended, members = ended[left > 0], members[self.episodes_left[members] > 0]
+            self.task.reset(ended, None)
         self._show(members, reply.situation)
         return reply
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from cogserve_api import arrays
-from cogserve_api.arrays import Floats, Ints, Keys, pack, unpack, unpack_indices, unpack_numbers
+from cogserve_api.arrays import Floats, Ints, Keys, every, pack, unpack, unpack_indices, unpack_numbers
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
 from cogserve_api.options import OptionTable
 from cogserve_api.sealed import nest, take_nested
@@ -82,7 +82,9 @@ class AgentCohort(HostedLearner):
             self.learner.learn(answered, transitions)
             self.awaits_feedback[answered] = False
             if self.learner.measures and request.feedback.final.members:
-                reply.measures = pack(self.learner.measure(answered[transitions.ending != 0]), np.float64)
+                reply.measures = pack(
+                    self.learner.measure(answered[transitions.ending.nonzero()]), np.float64
+                )
         if len(members):
             choices = self.learner.choose(members, situation)
             if self.features:
@@ -156,7 +158,9 @@ class AgentCohort(HostedLearner):
 
     def _read_choosable(self, message: play_pb2.Situation, rows: int) -> Situation:
         situation = self._read_situation(message, rows, "situation")
-        require(self.options.count[situation.option_set].all(), "situation.option_sets: one of them is empty")
+        require(
+            every(self.options.count[situation.option_set]), "situation.option_sets: one of them is empty"
+        )
         return situation
 
     def _read_feedback(
@@ -165,7 +169,7 @@ class AgentCohort(HostedLearner):
         feedback = request.feedback
         all_shown = feedback.members == request.situation.members
         members = shown if all_shown else read_members(feedback.members, self.size, "feedback.members")
-        if not self.awaits_feedback[members].all():
+        if not every(self.awaits_feedback[members]):
             raise FailedPrecondition("feedback.members: some have no decision that awaits feedback")
         rows = len(members)
         reward = unpack_numbers(feedback.reward, "feedback.reward", rows)
@@ -179,22 +183,14 @@ class AgentCohort(HostedLearner):
         ending = _read_endings(feedback.ending, "feedback.ending", rows)
         before = Situation(self.observation.take(members, 0), self.options.find(self.option_set_id[members]))
         option = self.options.chosen(before.option_set, self.choice[members])
-        if all_shown and not feedback.final.members and not ending.any():
-            return members, Transitions(before, option, reward, ending, situation, forgone)
-
-        ended = ending != 0
-        require(
-            feedback.final.members == pack(members[ended], np.int32),
-            "feedback.final: must hold those who ended",
-        )
-        final = self._read_situation(feedback.final, int(np.count_nonzero(ended)), "feedback.final")
-        going_on = members[~ended]
-        places = shown.searchsorted(going_on)
-        found = not len(places) or (places[-1] < len(shown) and (shown[places] == going_on).all())
-        require(found, "situation.members: must include all whose episode goes on")
-        after = Situation(np.empty_like(before.observation), np.empty_like(before.option_set))
-        for merged, last, current in zip(after, final, situation, strict=True):
-            merged[ended], merged[~ended] = last, current[places]
+        after = situation if all_shown else _rows_of(situation, shown, members, needed=ending == 0)
+        (ended,) = ending.nonzero()
+        if len(ended) or feedback.final.members:
+            named = feedback.final.members == pack(members[ended], np.int32)
+            require(named, "feedback.final: must hold those who ended")
+            final = self._read_situation(feedback.final, len(ended), "feedback.final")
+            after = Situation(after.observation.copy(), after.option_set.copy())
+            after.observation[ended], after.option_set[ended] = final
         return members, Transitions(before, option, reward, ending, after, forgone)
 
     def _read_demonstration(self, message: pb.Demonstration) -> Transitions:
@@ -209,6 +205,19 @@ class AgentCohort(HostedLearner):
             _read_endings(message.ending, "demonstration.ending", rows),
             self._read_situation(message.after, rows, "demonstration.after"),
         )
+
+
+def _rows_of(situation: Situation, shown: Ints, members: Ints, needed: arrays.Bools) -> Situation:
+    """Each member's row of a situation that was shown to others too. Rows that are not needed are blank."""
+    places = shown.searchsorted(members[needed])
+    found = not len(places) or (places[-1] < len(shown) and every(shown[places] == members[needed]))
+    require(found, "situation.members: must include all whose episode goes on")
+    rows = Situation(np.zeros((len(members), situation.observation.shape[1])), np.zeros_like(members))
+    rows.observation[needed], rows.option_set[needed] = (
+        situation.observation[places],
+        situation.option_set[places],
+    )
+    return rows
 
 
 def _read_endings(data: bytes, field: str, rows: int) -> arrays.Endings:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ValidationError
 
-from cogserve_api.arrays import Ints, Keys, unpack, unpack_indices
+from cogserve_api.arrays import Ints, Keys, every, unpack, unpack_indices
 from cogserve_api.errors import InvalidArgument, require
 from cogserve_api.sealed import blob, take_blob
 from cogserve_services.interfaces import State, Stateful
@@ -83,6 +83,6 @@ def read_keys(data: bytes) -> Keys:
 
 def read_members(data: bytes, size: int, field: str = "members") -> Ints:
     members = unpack_indices(data, field)
-    if data and not (members[0] >= 0 and members[-1] < size and (members[1:] > members[:-1]).all()):
+    if data and not (members[0] >= 0 and members[-1] < size and every(members[1:] > members[:-1])):
         raise InvalidArgument(f"{field}: must be ascending, from 0 to {size - 1}")
     return members
