@@ -10,7 +10,8 @@ demo: $(VENV)/.core  ## Predict people's risky choices with IBL, and write a rep
 install: $(VENV)/.core
 
 test: $(VENV)/.dev tools
-	PATH="$$PATH:$(abspath .tools/bin)" OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	PATH="$$PATH:$(abspath .tools/bin)" OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+		$(BIN)/pytest -n 2 --dist loadfile
 
 tools:  ## Install the programs that the tests drive, such as redis-server and Chromium.
 	.ci/tools

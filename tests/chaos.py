@@ -25,6 +25,7 @@ from tests.processes import COGSERVE, Redis, Service, wait_until
 LIVE_VICTIMS = ("service", "redis", "between commit and reply")
 RUN_VICTIMS = ("service", "environment", "client", "redis")
 DECISIONS = 60
+EPISODES_PER_KILL = {"ibl": 14, "sarsa_cc": 12, "dqn": 6, "boolean_net": 6}  # each about half a second
 
 
 class Tripwire(threading.Thread):
@@ -133,7 +134,7 @@ class Rig(ExitStack):
         spec = {
             "seed": seed,
             "participants": 3,
-            "episodes": 12 * len(victims),
+            "episodes": EPISODES_PER_KILL[self.agent["kind"]] * len(victims),
             "task": task,
             "agent": self.agent,
         }

@@ -8,7 +8,7 @@ from cogserve_specs.kinds import AGENTS, TASKS
 SMALL_TASKS = {"bandit": {"trials": 30}, "iowa": {"trials": 30, "shuffle": "blocks"}}
 SMALL_AGENTS = {}
 
-LEARNERS = [kind for kind in ("ibl", "sarsa_cc", "dqn", "boolean_net") if kind in AGENTS.built_in]
+LEARNERS = ["ibl", "sarsa_cc", "dqn", "boolean_net"]
 TASK_KINDS = [kind for kind in TASKS.built_in if kind != "external"]
 AGENT_KINDS = [kind for kind in AGENTS.built_in if kind != "external"]
 

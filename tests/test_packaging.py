@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,7 @@ def test_a_wheel_and_a_git_url_install_the_same_and_a_second_run_compiles_nothin
     assert files(tmp_path / "site") == files(tmp_path / "from-git")
     assert Path("cogserve/recording/page/index.html") in files(tmp_path / "site")
 
+    (tmp_path / "spec.yaml").write_text("task: {kind: iowa}\nagent: {kind: random}\n")
     # Even root cannot write into a cache folder that is a file, so this install is read-only for anyone.
     for cache in list((tmp_path / "site").rglob("__pycache__")):
         shutil.rmtree(cache)
@@ -55,9 +57,7 @@ def test_a_wheel_and_a_git_url_install_the_same_and_a_second_run_compiles_nothin
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
         "NUMBA_DEBUG_CACHE": "1",
     }
-    first, second = (
-        cogserve("run", "risky-choice", "--out", out, cwd=tmp_path, env=settings) for out in "ab"
-    )
+    first, second = (cogserve("run", "spec.yaml", "--out", out, cwd=tmp_path, env=settings) for out in "ab")
     assert (first.returncode, second.returncode) == (0, 0), first.stderr
     assert f"data saved to '{tmp_path / 'cache'}{os.sep}" in first.stdout
     assert "data loaded" in second.stdout
@@ -66,9 +66,12 @@ def test_a_wheel_and_a_git_url_install_the_same_and_a_second_run_compiles_nothin
 
 
 def test_a_missing_extra_gets_its_install_command(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
+    for installed in Path(sysconfig.get_path("purelib")).iterdir():
+        if not installed.name.startswith("torch"):
+            (tmp_path / installed.name).symlink_to(installed)
     (tmp_path / "spec.yaml").write_text("task: {kind: bandit}\nagent: {kind: dqn}\n")
-    without_torch = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
-    refused = cogserve("run", "spec.yaml", "--out", "out", cwd=tmp_path, env=without_torch)
+    path = os.pathsep.join(str(ROOT / name) for name in ("protos", "specs", "services", "clients"))
+    command = [sys.executable, "-S", "-m", "cogserve", "run", "spec.yaml", "--out", "out"]
+    refused = subprocess.run(command, cwd=tmp_path, env={"PYTHONPATH": path}, capture_output=True, text=True)
     assert refused.returncode == 2
     assert "pip install '.[dqn]'" in refused.stderr

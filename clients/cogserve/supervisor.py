@@ -22,7 +22,8 @@ def run_all(host: str, first_port: int, redis_url: str | None) -> None:
     ports = {service: port for port, service in enumerate(SERVICES, first_port)}
     addresses = {service: join_address(_WILDCARDS.get(host, host), port) for service, port in ports.items()}
     children: dict[str, subprocess.Popen[bytes]] = {}
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
             for service, port in ports.items():

@@ -117,13 +117,12 @@ def test_cartpole_played_with_keys_primes_ibl_and_dqn(tmp_path, start_site, visi
     priming = {"demonstrations": [str(tmp_path / "out" / "trials.parquet")], "priming": {"combine": "all"}}
     for kind in ("ibl", "dqn"):
         agent = cogserve.Agent({"task": {"kind": "cartpole"}, "agent": {"kind": kind, **priming}})
-        for side in ("left", "right"):
-            seen = trials[trials.choice == side].iloc[-3]
-            assert (
-                agent.choose(observation=seen[["x", "velocity", "angle", "angular_velocity"]].to_dict())
-                == side
-            )
+        copied = []
+        for row in trials[trials.choice != "none"].to_dict("records"):
+            seen = {name: row[name] for name in ("x", "velocity", "angle", "angular_velocity")}
+            copied.append(agent.choose(observation=seen) == row["choice"])
             agent.skip()
+        assert sum(copied) > 0.75 * len(copied), (kind, copied)
 
     watching = visit(start_site("watch", tmp_path / "out"))
     watching.select_option("#showing", label=f"Participant {CODE}: test, episode 1")

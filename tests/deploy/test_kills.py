@@ -1,12 +1,18 @@
 import pytest
 
-from tests.chaos import LIVE_VICTIMS, RUN_VICTIMS, Rig
-from tests.examples import LEARNERS
+from tests.chaos import Rig
 
 
-@pytest.mark.parametrize("seed", range(len(LEARNERS)), ids=LEARNERS)
-def test_kills_leave_results_as_they_are_undisturbed(seed, tmp_path):
-    """Each learner meets some kinds of kill, and between them they meet all."""
-    with Rig(LEARNERS[seed], tmp_path) as rig:
-        rig.disturb_live_agent([LIVE_VICTIMS[-1], LIVE_VICTIMS[seed % 2]], seed)
-        rig.disturb_run([RUN_VICTIMS[0], RUN_VICTIMS[1 + (seed + 1) % 3]], seed)
+@pytest.mark.parametrize(
+    ("kind", "in_live_use", "in_a_run"),
+    [
+        ("ibl", ["between commit and reply", "redis"], ["environment", "client"]),
+        ("sarsa_cc", ["service"], ["service", "redis"]),
+        ("dqn", ["redis"], ["service"]),
+        ("boolean_net", ["between commit and reply"], ["client"]),
+    ],
+)
+def test_kills_leave_results_as_they_are_undisturbed(kind, in_live_use, in_a_run, tmp_path):
+    with Rig(kind, tmp_path) as rig:
+        rig.disturb_live_agent(in_live_use, seed=1)
+        rig.disturb_run(in_a_run, seed=1)

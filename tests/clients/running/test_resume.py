@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import subprocess
 
@@ -10,7 +9,6 @@ import yaml
 import cogserve
 from cogserve.running import checkpoints
 from tests.processes import COGSERVE, wait_until
-from tests.processes import cogserve as command
 
 SPEC = {
     "participants": 4,
@@ -75,12 +73,10 @@ def test_a_disk_that_takes_no_more_is_a_clear_error_and_loses_nothing(undisturbe
     interrupt(tmp_path / "out", monkeypatch, 50)
     (tmp_path / "spec.yaml").write_text(yaml.safe_dump(SPEC))
 
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
-
-    failed = command(
-        "run", tmp_path / "spec.yaml", "--out", tmp_path / "out", "--resume", preexec_fn=limit_files
-    )
+    limited = ["bash", "-c", 'ulimit -f 8; exec "$@"', "bash", *COGSERVE]
+    arguments = ["run", tmp_path / "spec.yaml", "--out", tmp_path / "out", "--resume"]
+    plain = os.environ | {"COGSERVE_TRACEBACK": "", "PYTHONDONTWRITEBYTECODE": "1"}
+    failed = subprocess.run([*limited, *arguments], capture_output=True, text=True, env=plain)
     assert failed.returncode == 1
     assert failed.stderr.startswith(f"cogserve: {tmp_path / 'out'}")
     assert failed.stderr.endswith(": File too large\n")

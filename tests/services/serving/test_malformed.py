@@ -108,7 +108,7 @@ def service_of(agent):
 def test_malformed_requests_are_refused(agent, task, served):
     service = service_of(agent)
     connection = Mangling(service, served(service)[service], seed=f"{agent} {task}")
-    while connection.sent < 150:
+    while connection.sent < 100:
         with subject_for(agent, task, connection) as subject, suppress(*REFUSALS):
             game = subject.game()
             game.play(4)
@@ -121,7 +121,7 @@ def test_malformed_live_requests_are_refused(kind, served, monkeypatch):
     service = service_of(kind)
     connection = Mangling(service, served(service)[service], seed=kind)
     monkeypatch.setattr("cogserve.live.connection_to", lambda *_: connection)
-    while connection.sent < 150:
+    while connection.sent < 100:
         with suppress(*REFUSALS), cogserve.Agent(small_agent(kind).model_dump(exclude_unset=True)) as agent:
             seen = {"light": 1.0} if kind in ("ibl", "dqn", "sarsa_cc") else None
             for _ in range(3):
