@@ -14,7 +14,7 @@ from benchmarks.meters import cpu_seconds, in_a_fresh_process, medians, started,
 from cogserve_specs.files import content_of
 
 EXAMPLE = {**content_of("risky-choice"), "participants": 10_000}
-DECAYS, TRIALS, PEER_PARTICIPANTS = EXAMPLE["sweep"]["agent.decay"], 100, 100
+DECAYS, TRIALS, PEER_PARTICIPANTS = EXAMPLE["sweep"]["agent.decay"], 100, 50
 INSTANCES = 100_000
 
 
@@ -51,7 +51,7 @@ def example() -> None:
             "embedded": lambda: cpu_seconds(partial(cogserve.run, EXAMPLE)) / ours,
             "gRPC": lambda: cpu_seconds(remote, list(services.values())) / ours,
         }
-        report("The risky-choice example, with trials written to disk", medians(contenders, rounds=5))
+        report("The risky-choice example, with trials written to disk", medians(contenders, rounds=9))
 
 
 def partial_matching() -> None:

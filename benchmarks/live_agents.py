@@ -28,7 +28,7 @@ server.start()
 print("listening", flush=True)
 server.wait_for_termination()
 """
-AGENTS, CLIENTS, CALLS = 1000, 50, 3000
+AGENTS, CLIENTS, CALLS = 1000, 50, 1500
 
 
 class Player:
@@ -70,7 +70,7 @@ def beside_an_echo(folder: Path) -> None:
                 "echo": lambda: cpu_seconds(bounce, [echo_server]) / CALLS * 1e6,
                 "decision": lambda: cpu_seconds(decide, [services["ibl"]]) / CALLS * 1e6,
             }
-            cost = medians(contenders, rounds=5)
+            cost = medians(contenders, rounds=11)
     finally:
         echo_server.kill()
     ratio = cost["decision"] / cost["echo"]

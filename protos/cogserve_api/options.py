@@ -57,6 +57,8 @@ class OptionTable:
         return self._set_of[set_id]
 
     def receive(self, message: OptionSet) -> int:
+        if message.id in self._set_of:
+            return self._set_of[message.id]
         labels = list(message.labels)
         shape = (len(labels), self.attributes.shape[1])
         return self.add(labels, unpack_numbers(message.attributes, "attributes", *shape), message.id)

@@ -41,6 +41,7 @@ class IblAgent(Learner[IblSpec]):
         self.lapse = cohort.parameters["lapse"]
         self.decays = np.unique(self.parameters.decay)
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
+        self._spare = 0  # every member has at least this much room
         if spec.instances:
             outcomes = [prior.outcome for prior in spec.instances]
             priors = _given(*self.encoding.encode_priors(spec.instances), outcomes)
@@ -48,11 +49,12 @@ class IblAgent(Learner[IblSpec]):
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
         values = self.values(members, situation)
-        if self.lapse.any():  # in a lapse all options look alike; only those who can lapse draw for it
+        if np.count_nonzero(
+            self.lapse
+        ):  # in a lapse all options look alike; only those who can lapse draw for it
             rows = np.flatnonzero(self.lapse[members])
-            values[
-                rows[uniforms(self.clocks.streams, members[rows], 1)[:, 0] < self.lapse[members[rows]]]
-            ] = 0
+            draws = uniforms(self.clocks.streams, members[rows], 1)[:, 0]
+            values[rows[draws < self.lapse[members[rows]]]] = 0
         return self._best(values, situation, self.clocks.streams, members)
 
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
@@ -62,7 +64,7 @@ class IblAgent(Learner[IblSpec]):
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
         before, option, reward, _, _, forgone = transitions
-        self._make_room(members, 1 if forgone is None else self.options.largest)
+        self._make_room(1 if forgone is None else self.options.largest)
         options = self.encoding.options(self.options)
         forgone = _NOTHING_FORGONE if forgone is None else forgone
         features = np.empty(self.memory.features.shape[2])
@@ -137,7 +139,7 @@ class IblAgent(Learner[IblSpec]):
     def values(self, members: Ints, situation: Situation, greedy_streams: Keys = _NOT_GREEDY) -> Floats:
         """Start a decision, and give each member's blended values. Given streams, only look."""
         if greedy_streams is _NOT_GREEDY:
-            self._make_room(members, self.options.largest if self.spec.store_default else 0)
+            self._make_room(self.options.largest if self.spec.store_default else 0)
         ages = self.memory.time.shape[1] + 2
         if self.parameters.powers.shape[1] < ages:
             self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
@@ -163,16 +165,20 @@ class IblAgent(Learner[IblSpec]):
         deciding.pick_best(values, self.options.count, situation.option_set, streams, stream_of_row, choices)
         return choices
 
-    def _make_room(self, members: Ints, more: int) -> None:
-        instances, occurrences = memory.fullest(self.memory, members)
-        if instances + more > self.memory.key.shape[1] or occurrences + more > self.memory.time.shape[1]:
-            self.memory = memory.with_room(self.memory, instances + more, occurrences + more)
+    def _make_room(self, more: int) -> None:
+        """For any member to store this many more occurrences."""
+        if more > self._spare:
+            instances, occurrences = memory.fullest(self.memory)
+            if instances + more > self.memory.key.shape[1] or occurrences + more > self.memory.time.shape[1]:
+                self.memory = memory.with_room(self.memory, instances + more, occurrences + more)
+            self._spare = min(self.memory.key.shape[1] - instances, self.memory.time.shape[1] - occurrences)
+        self._spare -= more
 
     def _utilities(self, demonstration: Transitions) -> Floats:
         return demonstration.reward
 
     def _rewrite(self, member: int, table: Occurrences) -> None:
-        self.memory = memory.rewritten(self.memory, member, table)
+        self.memory, self._spare = memory.rewritten(self.memory, member, table), 0
         self.clocks.stream_at_choice[member] = 0
 
 

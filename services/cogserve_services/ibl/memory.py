@@ -132,10 +132,10 @@ def checked(saved: Memory, like: Memory, now: Ints) -> Memory:
 
 
 @lean_kernel
-def fullest(memory: Memory, members: Ints) -> tuple[int, int]:
-    """The most instances, and the most occurrences, that any of the members holds."""
+def fullest(memory: Memory) -> tuple[int, int]:
+    """The most instances, and the most occurrences, that any member holds."""
     instances = occurrences = 0
-    for member in members:
+    for member in range(len(memory.instances)):
         instances = max(instances, memory.instances[member])
         occurrences = max(occurrences, memory.start[member, memory.instances[member]])
     return instances, occurrences

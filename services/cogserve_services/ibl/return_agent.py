@@ -32,7 +32,7 @@ class ReturnIbl(IblAgent):
         latest = Experience(*self.encoding.chosen(self.options, transitions), transitions.reward, now)
         owners, due = self.credit.settle(members, latest, transitions.ending)
         if len(owners):
-            self._make_room(members, int(np.bincount(owners).max()))
+            self._make_room(int(np.bincount(owners).max()))
             _remember_all(self.memory, owners, due)
             self.clocks.stream_at_choice[owners] = 0
 

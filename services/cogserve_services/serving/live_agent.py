@@ -93,13 +93,15 @@ class LiveAgent(HostedLearner):
             self.adopt(self.arrays())  # a new learner, with an empty table of options
 
         options = self.cohort.options
-        situation = Situation(observation, np.array([options.add(labels, attributes)]))
+        as_before = not described and ledger.options.labels == labels and not ledger.options.attributes
+        option_set = options.receive(ledger.options) if as_before else options.add(labels, attributes)
+        situation = Situation(observation, np.array([option_set]))
         if ledger.HasField("held_reward"):
             self._learn(ledger.held_reward, GOES_ON, situation)
             ledger.ClearField("held_reward")
         position = int(self.learner.choose(ONLY, situation)[0])
-        if ledger.options.id != options.ids[situation.option_set[0]]:
-            ledger.options.CopyFrom(options.message(situation.option_set[0]))
+        if not as_before:
+            ledger.options.CopyFrom(options.message(option_set))
         self._note(observation[0], position)
         self.note_words([observed, *described])
         return pb.ChooseResponse(choice=labels[position], position=position, decision=ledger.decisions)
