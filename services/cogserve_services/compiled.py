@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,3 +36,17 @@ def unsigned(index: int) -> int:
 @lean_kernel
 def unsigned_range(first: int, end: int) -> range:
     return range(unsigned(first), unsigned(end))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, values: Any, index: Any) -> Any:
+    """Ask the processor to fetch an element of a contiguous array that will soon be used."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        element = builder.gep(context.make_array(values)(context, builder, arguments[0]).data, [arguments[1]])
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to be read, kept close, and data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(element, cgutils.voidptr_t), *hints])
+
+    return numba.void(values, numba.int64), generate

@@ -117,7 +117,7 @@ class ServedSpec(Spec):
 
     def cohort_size(self) -> int:
         """The most members that are worth stepping together. It never affects results."""
-        return 15_000
+        return 10_000
 
 
 class TaskSpec(ServedSpec):

@@ -54,21 +54,26 @@ def trial_columns(turns: Sequence[Turn], task: TaskInfo, options: OptionTable) -
 
     feedbacks = [turn.feedback for turn in turns]
     members = [each.members for each in feedbacks]
-    lanes = joined(members, np.int32)
-    order = None if members.count(members[0]) == len(turns) else by_lane(lanes)
+    order = None if members.count(members[0]) == len(turns) else by_lane(joined(members, np.int32))
+    lanes = (
+        joined(members[:1], np.int32).repeat(len(turns))
+        if order is None
+        else joined(members, np.int32)[order]
+    )
 
     def ordered(column: AnyArray) -> AnyArray:
         """When the same lanes played every turn, sorting is only a transposition."""
         return column.reshape(len(turns), -1).T.ravel() if order is None else column[order]
 
     ending = joined((each.ending for each in feedbacks), np.uint8)
-    ids = joined((turn.situation.option_sets for turn in turns), np.uint64)
+    first_id = turns[0].situation.option_sets[:8]
     chosen = ordered(joined((turn.choices for turn in turns), np.int32))
-    if (ids == ids[0]).all():
-        only = options.find(ids[:1])[0]
+    if all(turn.situation.option_sets == first_id * len(turn.step) for turn in turns):
+        only = options.find(joined([first_id], np.uint64))[0]
         choice = _text(chosen, options.labels[options.rows(only)])
-        shown = _text(np.zeros_like(chosen), [name_of_set(options, only)])
+        shown = _text(np.zeros(len(chosen), np.int32), [name_of_set(options, only)])
     else:
+        ids = joined((turn.situation.option_sets for turn in turns), np.uint64)
         sets, place = np.unique(ordered(options.find(ids)), return_inverse=True)
         rows, row_place = np.unique(options.first[sets][place] + chosen, return_inverse=True)
         choice = _text(row_place, [options.labels[row] for row in rows])
@@ -96,7 +101,7 @@ def trial_columns(turns: Sequence[Turn], task: TaskInfo, options: OptionTable) -
         final,
     ]
     own = [ordered(column) for block in blocks for column in block.reshape(len(lanes), -1).T]
-    return ordered(lanes), columns | dict(zip(own_columns(task), own, strict=True))
+    return lanes, columns | dict(zip(own_columns(task), own, strict=True))
 
 
 def by_lane(lanes: AnyArray) -> Ints:

@@ -9,7 +9,7 @@ from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import kernel, lean_kernel, unsigned
 from cogserve_services.ibl.encoding import Options, encode
 from cogserve_services.ibl.equations import Parameters, Retrievals, Similarities, blend, retrieve
-from cogserve_services.ibl.memory import Memory, matching, remember
+from cogserve_services.ibl.memory import Memory, matching, remember, warm
 from cogserve_services.streams import best, open_streams
 
 _BATCH = (
@@ -109,6 +109,7 @@ def _value_options(
     streams = greedy_streams if greedy else clocks.streams
     waiting = place = 0
     for row in range(len(members)):
+        warm(memory, memory.time, members, row)
         member = unsigned(members[row])
         now = max(clocks.now[member], clocks.learned_at[member] + 1)
         stream, noise, source = unsigned(row), 0.0, 0
@@ -182,6 +183,8 @@ def learn(
 ) -> None:
     """Store each chosen option with its reward and, where `forgone` has columns, the others with theirs."""
     for row in range(len(members)):
+        warm(memory, memory.time, members, row)
+        warm(memory, memory.source, members, row)
         member = unsigned(members[row])
         now, choice = clocks.now[member], clocks.choices[member]
         clocks.learned_at[member] = now

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import lean_kernel, unsigned
+from cogserve_services.compiled import lean_kernel, prefetch, unsigned
 
 LATEST_TIME = 2**31 - 1
+_ROWS_AHEAD = 6
 
 
 class Memory(NamedTuple):
@@ -139,6 +140,15 @@ def fullest(memory: Memory) -> tuple[int, int]:
         instances = max(instances, memory.instances[member])
         occurrences = max(occurrences, memory.start[member, memory.instances[member]])
     return instances, occurrences
+
+
+@lean_kernel
+def warm(memory: Memory, column: NDArray[np.int32], members: Ints, row: int) -> None:
+    """Fetch the occurrences of a member a few rows on. A large cohort's do not fit in the cache."""
+    if row + _ROWS_AHEAD < len(members):
+        member = members[row + _ROWS_AHEAD]
+        for occurrence in range(0, min(memory.start[member, memory.instances[member]] + 16, 256), 16):
+            prefetch(column[member], occurrence)
 
 
 @lean_kernel
