@@ -106,12 +106,15 @@ class Document:
                     raise InputError(f"{where}: '<<' takes one mapping")
                 merged |= self._build(value, path)
             else:  # a key stays as typed, so that an option called `no` or `007` keeps its name
-                self._lines[(*path, key.value)] = key.start_mark.line + 1
-                own[key.value] = self._build(value, (*path, key.value))
+                name = _paired(key.value)
+                self._lines[(*path, name)] = key.start_mark.line + 1
+                own[name] = self._build(value, (*path, name))
         return merged | own
 
     def _scalar(self, node: yaml.Node, path: tuple[str, ...]) -> Any:
-        kind, text = node.tag.rpartition(":")[2], node.value
+        kind, text = node.tag.rpartition(":")[2], _paired(node.value)
+        if kind == "str":
+            return text
         # YAML 1.1 would read `no` as false, `010` as 8 and `1:30` as 90. Left as text, they mean what they
         # say: pydantic converts text where a field wants a number or a truth value.
         octal = kind == "int" and text.lstrip("+-")[:1] == "0" and text.lstrip("+-") != "0"
@@ -122,3 +125,8 @@ class Document:
             return self._loader.construct_object(node)
         except ValueError:
             raise InputError(f"{self.place(path)}: {text[:30]!r} is not a usable {kind}") from None
+
+
+def _paired(text: str) -> str:
+    """JSON escapes an emoji as two surrogates, which YAML leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -139,3 +139,9 @@ def test_the_schema_accepts_bundled_specs_and_refuses_a_misspelling(path):
     validator.validate(spec)
     validator.validate(load(path.stem, Experiment).model_dump(mode="json"))
     assert not validator.is_valid(spec | {"task": spec["task"] | {"trails": 3}})
+
+
+def test_json_escapes_are_read_as_json_means_them(tmp_path):
+    spec = {"name": "\N{GAME DIE}", "task": {"kind": "bandit", "options": {"\N{GAME DIE}": {"mean": 1}}}}
+    loaded = read(tmp_path, json.dumps(spec | {"agent": {"kind": "ibl"}}), "spec.json")
+    assert [loaded.name, *loaded.task.options] == ["\N{GAME DIE}"] * 2

@@ -1,5 +1,6 @@
 """The `cogserve` command. Each subcommand imports what it needs only when it runs, so help is instant."""
 
+import io
 import os
 import sys
 
@@ -35,6 +36,10 @@ for command in (
 def main() -> None:
     """Exit with 0 for success, 2 for bad input and 1 otherwise. An error is one line."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # a label that the terminal lacks is no reason to fail
     try:
         app(prog_name="cogserve")
     except SystemExit as leaving:

@@ -118,7 +118,7 @@ def replicate(name: str, study: Study) -> Findings:
     for table_name, table in {"claims": findings.table(), **findings.tables}.items():
         folders.write_csv(study.folder / f"{table_name}.csv", table)
     folders.write_manifest(study.folder, {"study": name, "seed": study.seed, "full": study.full})
-    how = "Tolerances were set before the run. Brackets are 95% intervals. A difference is a finding."
+    how = "Each verdict follows from the tolerance beside it. Brackets are 95% intervals."
     claims = Section("Claims", [how, findings.readable()])
     write_page(study.folder / "report.html", findings.title, findings.lead, [claims, *findings.sections])
     return findings
