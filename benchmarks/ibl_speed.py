@@ -91,12 +91,10 @@ def partial_matching() -> None:
 
 
 def workers() -> None:
-    spec = EXAMPLE | {"participants": 400_000}
-    contenders = {
-        str(count): partial(wall_seconds, partial(cogserve.run, spec, workers=count)) for count in (1, 2)
-    }
-    seconds = medians(contenders, rounds=1)
-    print(f"120 million decisions: {seconds['1']:.1f} s on one worker, {seconds['2']:.1f} s on two")
+    cogserve.run(EXAMPLE)
+    spec = EXAMPLE | {"participants": 200_000}
+    seconds = {str(count): wall_seconds(partial(cogserve.run, spec, workers=count)) for count in (1, 2)}
+    print(f"60 million decisions: {seconds['1']:.1f} s on one worker, {seconds['2']:.1f} s on two")
     print(f"  two workers are {seconds['1'] / seconds['2']:.2f}x as fast, start-up included")
 
 
