@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
-from cogserve_api.arrays import AnyArray, from_message, to_message
+from cogserve_api.arrays import AnyArray, from_message
 from cogserve_api.errors import InvalidArgument, require
 from cogserve_api.v1.stored_pb2 import Sealed
 
@@ -18,14 +18,24 @@ MessageT = TypeVar("MessageT", bound=Message)
 
 
 def seal(arrays: Mapping[str, AnyArray]) -> bytes:
-    message = Sealed(format=FORMAT, arrays={name: to_message(values) for name, values in arrays.items()})
-    body = message.SerializeToString(deterministic=True)
-    return _MAGIC + _checksum(body) + body
+    # Messages laid end to end read as one, so only one array at a time needs protobuf's copies.
+    pieces, checksum = [Sealed(format=FORMAT).SerializeToString()], 0
+    for name in sorted(arrays):
+        piece, values = Sealed(), arrays[name]
+        entry = piece.arrays[name]
+        entry.type, entry.shape[:], entry.data = values.dtype.name, values.shape, values.tobytes()
+        pieces.append(piece.SerializeToString())
+    for serialised in pieces:
+        checksum = zlib.crc32(serialised, checksum)
+    return b"".join([_MAGIC, checksum.to_bytes(4, "little"), *pieces])
 
 
 def unseal(data: bytes) -> dict[str, AnyArray]:
     require(data[:8] == _MAGIC, "snapshot: this is not a cogserve snapshot")
-    require(data[8:12] == _checksum(data[12:]), "snapshot: it is truncated or damaged (its checksum fails)")
+    require(
+        data[8:12] == zlib.crc32(data[12:]).to_bytes(4, "little"),
+        "snapshot: it is truncated or damaged (its checksum fails)",
+    )
     sealed = parse(Sealed, data[12:])
     require(
         sealed.format == FORMAT, f"snapshot: its format is {sealed.format}, and this release reads {FORMAT}"
@@ -59,7 +69,3 @@ def nest(prefix: str, arrays: Mapping[str, AnyArray]) -> dict[str, AnyArray]:
 def take_nested(arrays: dict[str, AnyArray], prefix: str) -> dict[str, AnyArray]:
     names = [name for name in arrays if name.startswith(f"{prefix}/")]
     return {name.removeprefix(f"{prefix}/"): arrays.pop(name) for name in names}
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4, "little")

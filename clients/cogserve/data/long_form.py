@@ -16,7 +16,7 @@ from cogserve_api.arrays import AnyArray, Bools, Ints
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec
 
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
+SUMMARY_ROW = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 _OWN_COLUMNS = {"choice", "reward", "terminated", "options"}
 
 
@@ -33,7 +33,7 @@ def read_long(table: Table, name: str, spec: DataSpec) -> Records:
     choice = _choice_column(columns, by_name_alone=bool(spec.options))
     blank = columns.each(choice, lambda code: codes.plain(code) in BLANKS)
     columns.keep(
-        ~(blank & columns.each(table.columns[0], lambda cell: bool(_SUMMARY.match(cell)))), "of totals"
+        ~(blank & columns.each(table.columns[0], lambda cell: bool(SUMMARY_ROW.match(cell)))), "of totals"
     )
 
     chose = columns.each(choice, lambda code: not (codes.may_mean_missed(code) or codes.says_missed(code)))

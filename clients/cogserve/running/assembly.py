@@ -28,7 +28,7 @@ def write_table(path: Path, cohorts: Iterable[Assignment], schema: Any) -> None:
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, **settings) as writer:
         for cohort in cohorts:
             keys = {name: getattr(cohort.job, name).astype(np.int32) for name in ("condition", "participant")}
-            for batch in _by_member(_parts(cohort, path.stem), cohort.job.size):
+            for batch in _by_member(cohort, path.stem):
                 member = batch["member"].to_numpy()
                 columns = {name: values[member] for name, values in keys.items()}
                 columns |= dict(zip(batch.column_names, batch.columns, strict=True))
@@ -70,8 +70,9 @@ def _parts(cohort: Assignment, table: str) -> list[Any]:
     return parts
 
 
-def _by_member(parts: list[Any], size: int) -> Iterator[Any]:
+def _by_member(cohort: Assignment, table: str) -> Iterator[Any]:
     """The parts' rows in batches, in order of member and then of part."""
+    parts, size = _parts(cohort, table), cohort.job.size
     if not parts:
         return
     starts = [
@@ -83,6 +84,7 @@ def _by_member(parts: list[Any], size: int) -> Iterator[Any]:
         end = max(
             first + 1, int(np.searchsorted(rows_before, rows_before[first] + _ROWS_AT_ONCE, "right")) - 1
         )
+        parts = _parts(cohort, table)  # mapped anew, so that the pages already read leave memory
         slices = [part[start[first] : start[end]] for part, start in zip(parts, starts, strict=True)]
         slices = [rows for rows in slices if len(rows)]
         if (

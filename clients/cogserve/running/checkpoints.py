@@ -8,8 +8,9 @@ from cogserve.folders import flush, write_file
 from cogserve.running.recorder import Recorder
 from cogserve.running.schedule import Schedule
 from cogserve.running.session import Session
+from cogserve_api.arrays import CHUNK_BYTES
 from cogserve_api.errors import InvalidArgument
-from cogserve_api.sealed import blob, nest, seal, take_blob, take_nested, unseal
+from cogserve_api.sealed import blob, nest, seal, take_nested, unseal
 from cogserve_specs.base import InputError
 
 _KEPT = 2
@@ -22,8 +23,11 @@ def save(schedule: Schedule, recorder: Recorder) -> None:
     for part in folder.glob("*.arrow"):
         if not older or part.stem[-6:] >= older[-1].name[-6:]:
             flush(part)
-    snapshots = {"task": blob(session.environment.snapshot()), "agents": blob(session.agents.snapshot())}
-    arrays = {"spills": np.array([recorder.spills]), **snapshots, **nest("position", schedule.position())}
+    arrays = {"spills": np.array([recorder.spills]), **nest("position", schedule.position())}
+    for name, cohort in (("task", session.environment), ("agents", session.agents)):
+        snapshot = blob(cohort.snapshot())  # in pieces, because sealing an array copies it several times
+        starts = range(0, len(snapshot), CHUNK_BYTES)
+        arrays |= {f"{name}/{start:012}": snapshot[start : start + CHUNK_BYTES] for start in starts}
     write_file(folder / f"checkpoint-{recorder.spills:06}", seal(arrays))
     for path in older[: 1 - _KEPT]:
         path.unlink()
@@ -41,8 +45,9 @@ def latest(session: Session, folder: Path) -> tuple[Schedule, Recorder]:
             f"the checkpoint {saved[-1]} is truncated or damaged; "
             "delete it, and --resume goes on from the one before"
         ) from None
-    session.environment.restore(take_blob(arrays, "task"))
-    session.agents.restore(take_blob(arrays, "agents"))
+    for name, cohort in (("task", session.environment), ("agents", session.agents)):
+        pieces = take_nested(arrays, name)
+        cohort.restore(b"".join(pieces[start].tobytes() for start in sorted(pieces)))
     recorder = Recorder(session, folder, int(arrays["spills"][0]))
     schedule = Schedule(session, recorder)
     schedule.resume(take_nested(arrays, "position"))

@@ -59,9 +59,11 @@ def _refilled(task: TaskSpec, path: str, **fields: Any) -> TaskSpec:
 
 
 def _read_decks(path: str) -> dict[str, list[tuple[float, float]]]:
+    from cogserve.data.long_form import SUMMARY_ROW
     from cogserve.data.tables import read_table
 
     table = read_table(path, ("deck", "card", "win", "loss"))
+    table = table.rows(np.array([not SUMMARY_ROW.fullmatch(name) for name in table.text("deck")]))
     deck, win, loss = (
         table.text("deck"),
         table.numbers("win", "wins", "gain"),

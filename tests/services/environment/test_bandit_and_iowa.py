@@ -71,7 +71,10 @@ def test_shuffling_keeps_each_blocks_cards(shuffle, block):
 
 @pytest.mark.parametrize(
     "table",
-    ["deck,win,loss\nX,1.5,0\nX,2,-3\n", "My decks\r\n\r\nDeck;Card;Win;Loss\r\nX;2;2;3\r\nX;1;1,5;0\r\n"],
+    [
+        "deck,win,loss\nX,1.5,0\nX,2,-3\nTotal,3.5,-3\n",
+        "My decks\r\n\r\nDeck;Card;Win;Loss\r\nX;2;2;3\r\nX;1;1,5;0\r\n",
+    ],
 )
 def test_a_users_own_decks(table, tmp_path):
     (tmp_path / "decks.csv").write_text(table)
