@@ -74,6 +74,8 @@ class GymnasiumTask(Task[GymnasiumSpec]):
         require(
             whole and np.isin(self.actions, range(len(self.info.actions))).all(), "snapshot: it is damaged"
         )
+        for member in np.flatnonzero(self.seed == 0).tolist():
+            self.environments[member].reset(seed=0)  # not yet started, though a damaged snapshot may play on
         for member in np.flatnonzero(self.seed).tolist():
             self._start(member)
             for step, action in enumerate(self.actions[member, : self.steps[member]].tolist(), 1):

@@ -63,7 +63,7 @@ def damage(message, chance):
     field = chance.choice(present if present and chance.random() < 0.8 else message.DESCRIPTOR.fields)
     value = getattr(message, field.name)
     if field.is_repeated:
-        items = list(value.values() if hasattr(value, "values") else value)
+        items = [value[key] for key in sorted(value)] if hasattr(value, "values") else list(value)
         if items and hasattr(items[0], "DESCRIPTOR") and chance.random() < 0.8:
             damage(chance.choice(items), chance)
         elif items and not hasattr(value, "values") and chance.random() < 0.5:
@@ -142,7 +142,7 @@ def test_a_damaged_snapshot_with_a_good_checksum_is_refused_or_harmless(agent, t
         game.play(8)
         snapshots = {cohort: cohort.snapshot() for cohort in (game.environment, game.cohort)}
         pending = game.loop.situation, game.loop.choices
-        for name in list(unseal(snapshots[game.cohort])) * 3:
+        for name in sorted(unseal(snapshots[game.cohort])) * 3:
             arrays = unseal(snapshots[game.cohort])
             arrays[name] = damaged(arrays[name], chance)
             with suppress(*REFUSALS):
