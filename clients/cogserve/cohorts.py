@@ -1,6 +1,6 @@
 """The client's handles on cohorts, which number their requests and relay option sets."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Protocol, Self, TypeVar
 from uuid import uuid4
@@ -110,7 +110,8 @@ class Environment(Cohort):
         return reply
 
     def fetch_option_sets(self, packed_ids: bytes) -> None:
-        unknown = [set_id for set_id in _distinct(packed_ids) if set_id not in self.options]
+        ids = dict.fromkeys(np.frombuffer(packed_ids, np.uint64).tolist())
+        unknown = [set_id for set_id in ids if set_id not in self.options]
         for start in range(0, len(unknown), _SETS_PER_CALL):
             request = environment_pb2.GetOptionSetsRequest(
                 cohort=self.id, ids=unknown[start : start + _SETS_PER_CALL]
@@ -186,17 +187,9 @@ class Agents(Cohort):
 
     def send_option_sets(self) -> None:
         while self._sets_sent < len(self.options):
-            request = agent_pb2.AddOptionSetsRequest(cohort=self.id)
-            while (
-                self._sets_sent + len(request.option_sets) < len(self.options)
-                and request.ByteSize() < CHUNK_BYTES
-            ):
-                request.option_sets.append(self.options.message(self._sets_sent + len(request.option_sets)))
+            request, sent = agent_pb2.AddOptionSetsRequest(cohort=self.id), self._sets_sent
+            while sent < len(self.options) and request.ByteSize() < CHUNK_BYTES:
+                request.option_sets.append(self.options.message(sent))
+                sent += 1
             self.stub.AddOptionSets(request)
-            self._sets_sent += len(request.option_sets)
-
-
-def _distinct(packed_ids: bytes) -> Iterable[int]:
-    if packed_ids.endswith(packed_ids[:-8]):  # all are equal: the usual case, and far quicker to see
-        packed_ids = packed_ids[:8]
-    return dict.fromkeys(np.frombuffer(packed_ids, np.uint64).tolist())
+            self._sets_sent = sent

@@ -1,11 +1,12 @@
 """Reaching a service. Generated stubs take a connection in place of a channel, wherever the service is."""
 
 import os
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -14,8 +15,10 @@ from cogserve_api.addresses import is_loopback
 from cogserve_api.arrays import MESSAGE_BYTES
 from cogserve_api.errors import BY_STATUS, ServiceError, Unavailable, Unimplemented
 from cogserve_specs.base import InputError
+from cogserve_specs.kinds import check_service
 
 Stub = TypeVar("Stub")
+Result = TypeVar("Result")
 Method = Callable[[Any], Any]
 
 GREETING_SECONDS = 3
@@ -116,6 +119,15 @@ class Services:
 
     addresses: Mapping[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def only(cls, service: str, address: str | None) -> Self:
+        return cls({service: address} if address else {})
+
+    def check_names(self, used: Iterable[str]) -> None:
+        """Refuse an address for a service that does not exist, which would otherwise go unnoticed."""
+        for service in self.addresses.keys() - set(used):
+            check_service(service)
+
     def __getitem__(self, service: str) -> Connection:
         if service not in self.addresses:
             if service.startswith("external_"):
@@ -123,6 +135,20 @@ class Services:
             return _embedded(service)
         token, authority = os.environ.get("COGSERVE_TOKEN"), os.environ.get("COGSERVE_TLS_CA")
         return _remote(service, self.addresses[service], token, authority)
+
+
+def patiently(
+    attempt: Callable[[], Result], seconds: float, pause: Callable[[], None] = lambda: time.sleep(0.1)
+) -> Result:
+    """Try again for so long, while a service is away."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return attempt()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+        pause()
 
 
 @cache

@@ -33,7 +33,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         self, kind: str, connect: str | None = None, render_mode: None = None, **settings: Any
     ) -> None:
         self._spec = with_files_read(load({"task": {"kind": kind, **settings}}, OneTask).task)
-        self._tasks = Services({self._spec.service: connect} if connect else {})[self._spec.service]
+        self._tasks = Services.only(self._spec.service, connect)[self._spec.service]
         self._cohort = Environment(self._tasks, self._spec, np.zeros(1, np.uint64))
         self._seeded = False
         self.task = task = self._cohort.task
@@ -56,10 +56,8 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         if seed is not None or not self._seeded:
             self._cohort.close()
             key = self.np_random.integers(2**64, size=1, dtype=np.uint64)
-            self._cohort, self._seeded = (
-                Environment(self._tasks, self._spec, key, options=self._cohort.options),
-                True,
-            )
+            self._cohort = Environment(self._tasks, self._spec, key, options=self._cohort.options)
+            self._seeded = True
         case = np.array([options["case"]]) if options and "case" in options else None
         return self._show(self._cohort.reset(_ONLY, 1, case))
 
@@ -83,7 +81,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
 
     def _show(self, situation: Situation) -> tuple[Any, dict[str, Any]]:
         table = self._cohort.options
-        rows = table.rows(table.find(np.frombuffer(situation.option_sets, np.uint64))[0])
+        rows = table.offered(situation)
         self._situation = situation
         self._open = table.action[rows] if self.task.actions else np.arange(rows.stop - rows.start)
         mask = np.zeros(self._actions, np.int8)

@@ -1,7 +1,6 @@
 """`cogserve.Agent`: one agent that decides trial by trial, in this process or on a server."""
 
 import json
-import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 import numpy as np
 
 from cogserve.cohorts import Cohort
-from cogserve.connections import Connection, Services
-from cogserve_api.errors import InvalidArgument, Unavailable
+from cogserve.connections import Connection, Services, patiently
+from cogserve_api.errors import InvalidArgument
 from cogserve_api.sealed import take_blob, unseal
 from cogserve_api.v1 import ibl_pb2, live_pb2
 from cogserve_api.v1.ibl_pb2_grpc import IblServiceStub
@@ -52,7 +51,12 @@ class Agent(Cohort):
         agent = load({"agent": given}, OneAgent).agent
         if any(getattr(agent, field) for field in agent.client_side & agent.model_fields_set):
             raise InputError("to prime a live agent, give an experiment spec with both 'task' and 'agent'")
-        self._open(connection_to(agent, connect), name, spec=json.loads(agent.to_wire()), seed=seed)
+        self._open(
+            Services.only(agent.service, connect)[agent.service],
+            name,
+            spec=json.loads(agent.to_wire()),
+            seed=seed,
+        )
 
     @classmethod
     def from_run(
@@ -148,9 +152,8 @@ class Agent(Cohort):
 
     def skip(self) -> None:
         """Drop the latest choice, as for a missed trial."""
-        self.change(
-            self._live.Respond, live_pb2.RespondRequest(name=self.id, result=live_pb2.Result(skipped=True))
-        )
+        skipped = live_pb2.Result(skipped=True)
+        self.change(self._live.Respond, live_pb2.RespondRequest(name=self.id, result=skipped))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         from cogserve.folders import write_file
@@ -217,22 +220,8 @@ class Agent(Cohort):
         self._release = None if name else weakref.finalize(self, Cohort(connection, self.id).__exit__)
 
 
-def connection_to(agent: AgentSpec, address: str | None) -> Connection:
-    return Services({agent.service: address} if address else {})[agent.service]
-
-
 def _patient(method: Callable[[Any], Reply]) -> Callable[[Any], Reply]:
-    def call(request: Any) -> Reply:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while True:
-            try:
-                return method(request)
-            except Unavailable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.1)
-
-    return call
+    return lambda request: patiently(lambda: method(request), PATIENCE_SECONDS)
 
 
 def _plain(values: Mapping[Any, Any]) -> dict[str, Any]:

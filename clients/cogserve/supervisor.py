@@ -7,12 +7,13 @@ import sys
 import time
 from contextlib import suppress
 
-from cogserve.connections import Remote
+from cogserve.connections import Remote, patiently
 from cogserve_api.addresses import join_address
 from cogserve_api.errors import Unavailable
 from cogserve_specs.kinds import SERVICES
 
 _START_SECONDS = 120
+_SERVE = (sys.executable, "-m", "cogserve", "serve")
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -27,20 +28,10 @@ def run_all(host: str, first_port: int, redis_url: str | None) -> None:
     try:
         with suppress(KeyboardInterrupt):
             for service, port in ports.items():
-                command = [
-                    sys.executable,
-                    "-m",
-                    "cogserve",
-                    "serve",
-                    service,
-                    "--host",
-                    host,
-                    "--port",
-                    str(port),
-                ]
+                command = [*_SERVE, service, "--host", host, "--port", str(port)]
                 children[service] = subprocess.Popen(command, env=environment)
             for service, address in addresses.items():
-                _await(Remote(service, address), children)
+                patiently(Remote(service, address).greet, _START_SECONDS, lambda: _pause(children))
             flags = " ".join(f"--connect {service}={address}" for service, address in addresses.items())
             print(f"All services are up; Ctrl-C stops them. To use them, add:\n  {flags}", flush=True)
             while True:
@@ -50,17 +41,6 @@ def run_all(host: str, first_port: int, redis_url: str | None) -> None:
             child.terminate()
         for child in children.values():
             child.wait()
-
-
-def _await(connection: Remote, children: dict[str, subprocess.Popen[bytes]]) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    while True:
-        try:
-            return connection.greet()
-        except Unavailable:
-            if time.monotonic() > deadline:
-                raise
-        _pause(children)
 
 
 def _pause(children: dict[str, subprocess.Popen[bytes]]) -> None:

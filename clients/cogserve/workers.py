@@ -1,5 +1,7 @@
 """Running jobs in this process, in several, or on a Dask cluster, with progress on a terminal."""
 
+import atexit
+import gc
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -23,6 +25,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MOST_WORKERS = 256
+_SPAWN = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
 
 # The shares done of all jobs, and the number of the job that this thread is on.
 _running: ContextVar[tuple[MutableSequence[float], int] | None] = ContextVar("running", default=None)
@@ -48,9 +51,7 @@ class Workers:
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> Iterator[Result]:
         """The results in the jobs' order. The function must be importable, and the jobs picklable."""
         pooled = self.count > 1 and len(jobs) > 1 and not self.scheduler
-        shares: Any = (
-            multiprocessing.get_context("spawn").RawArray("d", len(jobs)) if pooled else [0.0] * len(jobs)
-        )
+        shares: Any = _SPAWN.RawArray("d", len(jobs)) if pooled else [0.0] * len(jobs)
         if self.scheduler:
             results = _on_cluster(function, jobs, self.scheduler)
         elif pooled:
@@ -75,9 +76,8 @@ def _do(function: Callable[[Job], Result], job: Job, number: int, shares: Any = 
 def _in_processes(
     function: Callable[[Job], Result], jobs: Sequence[Job], count: int, shares: Any
 ) -> Iterator[Result]:
-    context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
-    lifeline, held_end = context.Pipe(duplex=False)
-    with lifeline, held_end, ProcessPoolExecutor(count, context, _start_worker, (shares, lifeline)) as pool:
+    lifeline, held_end = _SPAWN.Pipe(duplex=False)
+    with lifeline, held_end, ProcessPoolExecutor(count, _SPAWN, _start_worker, (shares, lifeline)) as pool:
         try:
             yield from pool.map(_do, [function] * len(jobs), jobs, range(len(jobs)))
         except BrokenProcessPool:
@@ -98,6 +98,7 @@ def _start_worker(shares: Any, lifeline: multiprocessing.connection.Connection) 
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    atexit.register(gc.freeze)  # its parent would wait for a last, useless collection
     threading.Thread(target=watch, daemon=True).start()
     _running.set((shares, 0))
 

@@ -110,9 +110,8 @@ class Satisficer(agent_pb2_grpc.AgentServiceServicer):
         return cohort.latest[1]
 
     def choices(self, cohort: Cohort, situation: Any, context: Any) -> bytes:
-        sizes = [
-            cohort.set_sizes.get(each) for each in np.frombuffer(situation.option_sets, np.uint64).tolist()
-        ]
+        ids = np.frombuffer(situation.option_sets, np.uint64)  # one for each member, or one for all
+        sizes = [cohort.set_sizes.get(each) for each in ids.tolist()]
         if not all(sizes):
             context.abort(Status.INVALID_ARGUMENT, "situation.option_sets: one is unknown")
         places = np.take(cohort.state["place"], np.frombuffer(situation.members, np.int32))

@@ -54,10 +54,10 @@ def unpack(data: bytes, dtype: type[Scalar], field: str, *shape: int) -> NDArray
 
 def unpack_numbers(data: bytes, field: str, *shape: int) -> Floats:
     """A writable copy of a float64 field, refused if it holds NaN or an absurd value."""
-    values = unpack(data, np.float64, field, *shape)
+    values = unpack(data, np.float64, field, *shape).copy()
     if data and not every(np.abs(values) <= LARGEST_NUMBER):
         raise InvalidArgument(f"{field}: every value must be a finite number within {LARGEST_NUMBER:g} of 0")
-    return values.copy()
+    return values
 
 
 def unpack_indices(data: bytes, field: str, *shape: int) -> Ints:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cogserve_api.arrays import Floats, Ints, Keys, every, grown, unpack_numbers
+from cogserve_api.arrays import Floats, Ints, Keys, every, grown, unpack, unpack_numbers
 from cogserve_api.errors import InvalidArgument, require
-from cogserve_api.v1.play_pb2 import OptionSet, TaskInfo
+from cogserve_api.v1.play_pb2 import OptionSet, Situation, TaskInfo
 
 
 def digest(data: bytes) -> int:
@@ -80,11 +80,28 @@ class OptionTable:
         except KeyError as unknown:
             raise InvalidArgument(f"option_sets: the set {unknown} is not known to this cohort") from None
 
+    def pack(self, sets: Ints) -> bytes:
+        """As `Situation.option_sets`."""
+        shared = len(self) == 1 or (len(sets) > 0 and every(sets == sets[0]))
+        return self.ids[sets[:1] if shared else sets].tobytes()
+
+    def unpack(self, packed: bytes, rows: int, field: str = "option_sets") -> Ints:
+        """The number of each row's set, from `Situation.option_sets`."""
+        if len(packed) == 8 and rows > 1:
+            return np.full(rows, self.find(np.frombuffer(packed, np.uint64))[0])
+        return self.find(unpack(packed, np.uint64, field, rows))
+
+    def offered(self, situation: Situation) -> slice:
+        """The rows of the options that the first member is shown."""
+        return self.rows(self.unpack(situation.option_sets[:8], 1)[0])
+
     def chosen(self, sets: Ints, choices: Ints) -> Ints:
         """The row of each choice, which is a position in its set."""
-        in_range = choices.view(np.uint64) < self.count[sets].view(np.uint64)  # negatives wrap to huge
+        only = len(self) == 1
+        counts = self.count[:1] if only else self.count.take(sets)
+        in_range = choices.view(np.uint64) < counts.view(np.uint64)  # negatives wrap to huge
         require(every(in_range), "choices: each must be a position in its member's option set")
-        return self.first[sets] + choices
+        return choices.copy() if only else self.first.take(sets) + choices
 
     def _append(self, set_id: int, labels: Sequence[str], attributes: Floats) -> None:
         number, first, end = len(self), len(self.labels), len(self.labels) + len(labels)

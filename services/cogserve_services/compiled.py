@@ -27,6 +27,10 @@ def lean_kernel(function: Function) -> Function:
     )
 
 
+ONE: int = np.uint64(1)  # type: ignore[assignment]
+"""To add to an unsigned index."""
+
+
 @lean_kernel
 def unsigned(index: int) -> int:
     """An index that compiled code need not test for being negative. Add no signed number to it."""
@@ -40,7 +44,7 @@ def unsigned_range(first: int, end: int) -> range:
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
 def prefetch(typing: Any, values: Any, index: Any) -> Any:
-    """Ask the processor to fetch an element of a contiguous array that will soon be used."""
+    """Ask the processor to fetch an element that will soon be used, by its place in the flattened array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         element = builder.gep(context.make_array(values)(context, builder, arguments[0]).data, [arguments[1]])
@@ -50,3 +54,25 @@ def prefetch(typing: Any, values: Any, index: Any) -> Any:
         builder.call(function, [builder.bitcast(element, cgutils.voidptr_t), *hints])
 
     return numba.void(values, numba.int64), generate
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def shift_up(typing: Any, values: Any, first: Any, end: Any) -> Any:
+    """`values[first + 1 : end + 1] = values[first:end]` on a contiguous array, without a copy in between."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        whole, start, stop = arguments
+        array = context.make_array(values)(context, builder, whole)
+        stride = array.itemsize
+        for length in cgutils.unpack_tuple(builder, array.shape)[1:]:
+            stride = builder.mul(stride, length)
+        source = cgutils.pointer_add(builder, array.data, builder.mul(start, stride))
+        target = cgutils.pointer_add(builder, source, stride)
+        cgutils.raw_memmove(builder, target, source, builder.mul(builder.sub(stop, start), stride), 1)
+
+    return numba.void(values, numba.uint64, numba.uint64), generate
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def count_bits(typing: Any, bits: Any) -> Any:
+    return numba.int64(numba.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])

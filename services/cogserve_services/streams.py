@@ -10,7 +10,7 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.options import digest
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.compiled import kernel, lean_kernel, unsigned
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -28,10 +28,21 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 
 @lean_kernel
+def after(stream: np.uint64, draws: int) -> np.uint64:
+    return stream + np.uint64(draws) * _STRIDE
+
+
+@lean_kernel
+def latest_draw(stream: np.uint64) -> float:
+    """Strictly between 0 and 1."""
+    return (float(np.int64(scramble(stream) >> np.uint64(12))) + 0.5) * 2.0**-52
+
+
+@lean_kernel
 def uniform(streams: Keys, member: int) -> float:
-    """The member's next draw, strictly between 0 and 1."""
+    """The member's next draw."""
     streams[member] += _STRIDE
-    return (float(np.int64(scramble(streams[member]) >> np.uint64(12))) + 0.5) * 2.0**-52
+    return latest_draw(streams[member])
 
 
 @lean_kernel
@@ -49,14 +60,19 @@ def normal(streams: Keys, member: int) -> float:
 @lean_kernel
 def best(values: Floats, streams: Keys, member: int) -> int:
     """The position of the largest value, with ties settled at random."""
-    winner, tied = 0, 1
+    winner, highest, tied = 0, values[0], 1
     for position in range(1, len(values)):
-        if values[position] > values[winner]:
-            winner, tied = position, 1
-        elif values[position] == values[winner]:
+        value = values[unsigned(position)]
+        if value == highest:
             tied += 1
             if below(streams, member, tied) == 0:
                 winner = position
+        higher = value > highest  # selections, where a branch would be mispredicted
+        winner, highest, tied = (
+            position if higher else winner,
+            value if higher else highest,
+            1 if higher else tied,
+        )
     return winner
 
 

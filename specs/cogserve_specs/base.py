@@ -1,7 +1,7 @@
 """What all specs share."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -38,6 +38,17 @@ def _locate(path: str, info: ValidationInfo) -> str:
 
 UserFile = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_locate)]
 """A file that the client reads. A relative path starts from the folder of the spec file."""
+
+
+def named_files(value: Any) -> Iterator[str]:
+    """The files that a spec names, however deep."""
+    if isinstance(value, FoundPath):
+        yield value
+    elif isinstance(value, BaseModel | dict):
+        yield from named_files(list(dict(value).values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from named_files(item)
 
 
 class InputError(Exception):
@@ -117,7 +128,7 @@ class ServedSpec(Spec):
 
     def cohort_size(self) -> int:
         """The most members that are worth stepping together. It never affects results."""
-        return 10_000
+        return 50_000
 
 
 class TaskSpec(ServedSpec):

@@ -1,5 +1,6 @@
 """A session in which people play in a browser."""
 
+from collections.abc import Set
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -45,10 +46,15 @@ class RecordingSpec(Spec):
         return {"practice": usual if self.practice is None else self.practice, "test": self.test}
 
 
+def is_recording(keys: Set[str]) -> bool:
+    """Whether a spec with these keys is meant for people, and not for agents."""
+    fields, in_experiments = RecordingSpec.model_fields.keys(), Experiment.model_fields.keys()
+    return keys <= fields or not keys.isdisjoint(fields - in_experiments)
+
+
 def load_recording(source: Source) -> RecordingSpec:
-    if {"agent", "agents"} & content_of(source).keys():
+    if not is_recording(content_of(source).keys()):
         experiment = load(source, Experiment)
-        source = {
-            name: getattr(experiment, name) for name in experiment.model_fields_set & {"name", "seed", "task"}
-        }
+        shared = experiment.model_fields_set & RecordingSpec.model_fields.keys()
+        source = {name: getattr(experiment, name) for name in shared}
     return load(source, RecordingSpec)

@@ -1,5 +1,7 @@
 """The `cogserve` command. Each subcommand imports what it needs only when it runs, so help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -36,10 +38,10 @@ for command in (
 def main() -> None:
     """Exit with 0 for success, 2 for bad input and 1 otherwise. An error is one line."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # a label that the terminal lacks is no reason to fail
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # finding them means reading every package
+    atexit.register(gc.freeze)  # collecting garbage on the way out is a quarter of a quick command's time
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the terminal lacks is no reason to fail
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cogserve")
     except SystemExit as leaving:

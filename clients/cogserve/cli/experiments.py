@@ -45,52 +45,17 @@ def run(
         raise SystemExit("cogserve: interrupted; the same command with --resume carries on") from None
     summary = results.summary
     means = summary[[name for name in summary if not str(name).endswith(("_low", "_high"))]]
-    print(
-        means.to_string(index=False, max_rows=20, max_cols=12, max_colwidth=30, float_format="{:.4g}".format)
+    shown = means.to_string(
+        index=False, max_rows=20, max_cols=12, max_colwidth=30, float_format="{:.4g}".format
     )
-    print(*verdicts(results), f"Report: {out / 'report.html'}", sep="\n")
+    print(shown, *verdicts(results), f"Report: {out / 'report.html'}", sep="\n")
 
 
 def check(spec: Spec) -> None:
     """Validate a spec without running it."""
-    from cogserve_specs.experiment import Experiment
-    from cogserve_specs.files import content_of, load
+    from cogserve import checking
 
-    keys = content_of(spec).keys()
-    if keys & {"data", "models"}:
-        from cogserve_specs.fit import Fit, Recovery
-
-        models = (load(spec, Fit) if "data" in keys else load(spec, Recovery)).models
-        study = "a fit" if "data" in keys else "a recovery study"
-        print(f"{spec} is valid: {study} of {', '.join(model.title for model in models)}.")
-        return
-    if not keys - {"name", "seed", "task"} or keys & {
-        "practice",
-        "test",
-        "speed",
-        "adjustable_speed",
-        "instructions",
-    }:
-        from cogserve_specs.recording import RecordingSpec
-
-        task = load(spec, RecordingSpec).task
-        print(f"{spec} is valid for recording people on {task.kind}; to be run, it would need an agent.")
-        return
-    experiment = load(spec, Experiment)
-    if any(
-        getattr(each.agent, "demonstrations", None)
-        or any(getattr(each.task, name) for name in each.task.client_side)
-        for each in experiment.conditions
-    ):
-        from cogserve.connections import Services
-        from cogserve.demonstrations.teaching import check_demonstrations
-        from cogserve.running.plan import whole_jobs
-
-        for job in whole_jobs(experiment):  # reads the task's files
-            check_demonstrations(job, Services({}))
-    count, agents = len(experiment.conditions), ", ".join(experiment.players)
-    size = f"{count} condition{'s' * (count > 1)} of {experiment.participants:,} participants"
-    print(f"{spec} is valid: {agents} on {experiment.task.kind}, {size}.")
+    print(checking.check(spec))
 
 
 def schema() -> None:
@@ -115,9 +80,8 @@ def replicate(
     """Run a published study, and judge each of its claims."""
     from cogserve.replications import study
 
-    findings = study.replicate(
-        name, study.Study(out, seed, addresses(connect), workers, full, demonstrations or ())
-    )
+    settings = study.Study(out, seed, addresses(connect), workers, full, demonstrations or ())
+    findings = study.replicate(name, settings)
     for row in findings.readable().itertuples():
         print(f"{row.verdict:>10}  {row.claim}: ours {row.ours}, published {row.published}")
     print(f"Report: {out / 'report.html'}")

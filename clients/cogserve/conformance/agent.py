@@ -38,6 +38,15 @@ def test_an_unknown_option_set_is_refused_and_changes_nothing(subject: AgentSubj
     expect(game.cohort.snapshot() == snapshot, "the cohort changed")
 
 
+def test_one_option_set_can_stand_for_every_member(subject: AgentSubject) -> None:
+    answers = []
+    for repeats in (1, len(KEYS)):
+        step, request = subject.next_change(subject.game())
+        request.situation.option_sets = request.situation.option_sets[:8] * repeats
+        answers.append(step(request).choices)
+    expect(answers[0] == answers[1], "naming the set once was not the same as naming it for each member")
+
+
 def test_cannot_give_feedback_before_a_decision(subject: AgentSubject) -> None:
     game, newcomer = subject.game(), subject.open()
     _, request = subject.next_change(game)

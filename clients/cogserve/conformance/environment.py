@@ -48,11 +48,12 @@ def test_members_play_the_episodes_asked_of_them_and_then_leave(subject: Subject
     loop.start(EVERYONE, episodes=2)
     while loop.playing:
         turn, _ = loop.advance()
-        expect(turn.step.max() <= task.max_steps, "an episode outlasted max_steps")
+        expect(loop.step.max() < task.max_steps, "an episode outlasted max_steps")
         expect(loop.episode.max() <= 3, "a member played a third episode")
-        ended = np.count_nonzero(np.frombuffer(turn.feedback.ending, np.uint8))
-        expect(len(turn.feedback.final.members) == 4 * ended, "`final` does not hold those who ended")
+        endings = np.frombuffer(turn.feedback.ending, np.uint8)
+        ended = len(turn.feedback.final.members) // 4
+        expect(ended == np.count_nonzero(endings), "`final` does not hold those who ended")
         expect(
-            len(turn.feedback.outcomes) == 8 * len(turn.step) * len(task.outcomes), "`outcomes` is misshapen"
+            len(turn.feedback.outcomes) == 8 * len(endings) * len(task.outcomes), "`outcomes` is misshapen"
         )
     expect((loop.episode == 3).all(), "a member left early")

@@ -56,12 +56,9 @@ class Game:
         history: dict[int, list[Any]] = {key: [] for key in self.keys.tolist()}
         for _ in range(steps):
             turn, _ = self.loop.advance()
-            fields = (
-                turn.situation.observation,
-                turn.situation.option_sets,
-                turn.choices,
-                turn.feedback.reward,
-            )
+            options = self.environment.options
+            ids = options.ids[options.unpack(turn.situation.option_sets, len(self.keys))]
+            fields = (turn.situation.observation, ids.tobytes(), turn.choices, turn.feedback.reward)
             rows = [np.frombuffer(field, np.uint8).reshape(len(self.keys), -1) for field in fields]
             for row, key in enumerate(history):
                 history[key].append([field[row].tobytes() for field in rows])
@@ -83,7 +80,7 @@ class Subject(ExitStack):
 
         def play(feedback: Feedback | None, situation: Situation) -> StepResponse:
             lanes = np.frombuffer(situation.members, np.int32)
-            sets = environment.options.find(np.frombuffer(situation.option_sets, np.uint64))
+            sets = environment.options.unpack(situation.option_sets, len(lanes))
             varied = (keys[lanes] % np.uint64(97)).astype(np.int64) + loop.step[lanes] ** 2 // 3
             return StepResponse(choices=pack(varied % environment.options.count[sets], np.int32))
 

@@ -7,6 +7,9 @@ from collections.abc import Collection
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".")
 """Lower-case spellings of a missing value."""
 
+TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
+"""What people call the row that they add below a table."""
+
 _SPELLING = {
     ".": re.compile(r"[-+]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE),
     ",": re.compile(r"[-+]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)(e[-+]?\d+)?", re.IGNORECASE),

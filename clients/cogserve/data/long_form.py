@@ -7,7 +7,7 @@ import pandas as pd
 
 from cogserve.data import codes
 from cogserve.data.amounts import read_rewards
-from cogserve.data.cells import BLANKS, name_key, readings
+from cogserve.data.cells import BLANKS, TOTAL, name_key, readings
 from cogserve.data.columns import Columns
 from cogserve.data.headers import role_of
 from cogserve.data.records import FORGONE, Records
@@ -16,7 +16,6 @@ from cogserve_api.arrays import AnyArray, Bools, Ints
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec
 
-SUMMARY_ROW = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 _OWN_COLUMNS = {"choice", "reward", "terminated", "options"}
 
 
@@ -32,9 +31,8 @@ def read_long(table: Table, name: str, spec: DataSpec) -> Records:
         return Records(name, pd.DataFrame(), table.source, {}, columns.notes)
     choice = _choice_column(columns, by_name_alone=bool(spec.options))
     blank = columns.each(choice, lambda code: codes.plain(code) in BLANKS)
-    columns.keep(
-        ~(blank & columns.each(table.columns[0], lambda cell: bool(SUMMARY_ROW.match(cell)))), "of totals"
-    )
+    totals = blank & columns.each(table.columns[0], lambda cell: bool(TOTAL.match(cell)))
+    columns.keep(~totals, "of totals")
 
     chose = columns.each(choice, lambda code: not (codes.may_mean_missed(code) or codes.says_missed(code)))
     trials = pd.DataFrame(

@@ -63,9 +63,9 @@ def _play(model: Model, fits: pd.DataFrame, task: RebuiltTask, seed: int, servic
     with Agents(services[agent.service], agent, keys, task, parameters) as agents:
         loop = Loop(task, agents.step)
         loop.start(np.arange(task.size), episodes=1)
-        while loop.playing:
+        for trial in range(actions.shape[1]):
             turn = loop.advance()[0]
-            actions[np.frombuffer(turn.situation.members, np.int32), turn.step - 1] = np.frombuffer(
+            actions[np.frombuffer(turn.situation.members, np.int32), trial] = np.frombuffer(
                 turn.choices, np.int32
             )
     return actions

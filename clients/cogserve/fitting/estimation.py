@@ -20,7 +20,6 @@ from cogserve.fitting.space import Space
 from cogserve.workers import Workers, report_progress
 from cogserve_api.arrays import Floats, Ints
 from cogserve_specs.fit import Estimation, Model
-from cogserve_specs.kinds import check_service
 
 POOLED = "everybody"
 TRIALS_PER_PARAMETER = 5
@@ -62,8 +61,7 @@ def estimate_all(jobs: Sequence[Job], workers: int | None, scheduler: str | None
         large = sum(len(job.data.trials) for job in jobs) > _TRIALS_WORTH_WORKERS
         workers = min(os.cpu_count() or 1, 8) if large else 1
     pool = Workers(workers, scheduler)
-    for service in jobs[0].services.addresses.keys() - {job.model.agent().service for job in jobs}:
-        check_service(service)
+    jobs[0].services.check_names(used=[job.model.agent().service for job in jobs])
     for job in jobs:  # so that whatever a service refuses shows at once
         with _surface(job, job.data.rows(slice(1))) as surface:
             surface.cost(np.zeros(2, np.int64), np.repeat([[0.0], [1.0]], surface.dimensions, axis=1))

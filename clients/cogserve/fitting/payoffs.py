@@ -99,6 +99,4 @@ class RebuiltTask:
         return ActResponse(feedback=feedback, situation=self._situation(lane[~over]))
 
     def _situation(self, lanes: Ints) -> Situation:
-        return Situation(
-            members=pack(lanes, np.int32), option_sets=self.options.ids[:1].tobytes() * len(lanes)
-        )
+        return Situation(members=pack(lanes, np.int32), option_sets=self.options.pack(np.zeros_like(lanes)))

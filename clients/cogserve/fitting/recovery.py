@@ -16,9 +16,9 @@ from cogserve.fitting.comparison import winners
 from cogserve.fitting.estimation import Job, estimate_all
 from cogserve.fitting.setting import Setting, setting_of
 from cogserve.running.experiment import run
-from cogserve.running.inputs import hash_files, named_files, with_files_read
+from cogserve.running.inputs import hash_files, with_files_read
 from cogserve_api.options import digest
-from cogserve_specs.base import InputError, TaskSpec
+from cogserve_specs.base import InputError, TaskSpec, named_files
 from cogserve_specs.files import Source
 from cogserve_specs.fit import CHANCE, DataSpec, Model, Recovery, load_with
 from cogserve_specs.tasks.bandit import BanditSpec

@@ -25,15 +25,16 @@ def inspect(session: Session, member: int) -> Any:
     for loop, _ in tests(session, np.array([member]), task.cases, "strategy"):
         while loop.playing:
             turn = loop.advance()[0]
-            sets = options.find(np.frombuffer(turn.situation.option_sets, np.uint64))
-            chosen = options.first[sets] + np.frombuffer(turn.choices, np.int32)
-            tilts = np.frombuffer(turn.feedback.outcomes).reshape(len(chosen), -1)[
-                :, list(task.outcomes).index("tilt")
-            ]
-            lanes = np.frombuffer(turn.situation.members, np.int32)
-            for lane, row, tilt, reward in zip(
-                lanes, chosen, tilts, np.frombuffer(turn.feedback.reward), strict=True
-            ):
+            lanes, choices = (
+                np.frombuffer(each, np.int32) for each in (turn.situation.members, turn.choices)
+            )
+            chosen = options.first[options.unpack(turn.situation.option_sets, len(lanes))] + choices
+            outcomes = np.frombuffer(turn.feedback.outcomes).reshape(len(lanes), -1)
+            tilts, rewards = (
+                outcomes[:, list(task.outcomes).index("tilt")],
+                np.frombuffer(turn.feedback.reward),
+            )
+            for lane, row, tilt, reward in zip(lanes, chosen, tilts, rewards, strict=True):
                 cases[lane]["path"].append([options.labels[row], int(tilt)])
                 cases[lane]["solved"] = bool(reward > 0)
     return {"cases": cases, "landmarks": {each.name: each.value * task.cases for each in task.landmarks}}

@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cogserve.cohorts import Environment
 from cogserve.connections import Connection
 from cogserve.recording.logbook import Logbook, Row
 from cogserve.running.loop import Turn
-from cogserve.running.trial_table import trial_columns
+from cogserve.running.trial_log import TrialLog
 from cogserve_api.arrays import pack
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError
@@ -81,20 +80,15 @@ class Sitting:
 
     def _labels(self) -> list[str]:
         assert self.environment
-        options = self.environment.options
-        return options.labels[
-            options.rows(options.find(np.frombuffer(self.situation.option_sets, np.uint64))[0])
-        ]
+        return self.environment.options.labels[self.environment.options.offered(self.situation)]
 
     def _step(self, choice: str) -> Row:
         assert self.environment
         (phase, episode), position = self.to_play[0], pack([self._labels().index(choice)], np.int32)
         reply = self.environment.act(self.situation.members, position)
+        log = TrialLog(self.environment, np.array([episode]), np.array([self.steps]))
+        log.add(Turn(self.situation, position, reply.feedback))
+        row: Row = {"condition": 1, "participant": self.code, "phase": phase, **log.rows()[0]}
         self.steps += 1
-        turn = Turn(self.situation, position, reply.feedback, np.array([episode]), np.array([self.steps]))
-        _, columns = trial_columns([turn], self.environment.task, self.environment.options)
-        row: Row = {"condition": 1, "participant": self.code, "phase": phase} | pa.table(columns).to_pylist()[
-            0
-        ]
         self.situation, self.total = reply.situation, self.total + row["reward"]
         return row

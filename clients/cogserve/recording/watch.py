@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from aiohttp import web
 
 from cogserve import folders
@@ -21,7 +20,7 @@ from cogserve.running.inputs import with_files_read
 from cogserve.running.replay import replayed
 from cogserve.running.session import Session
 from cogserve.running.testing import tests
-from cogserve.running.trial_table import trial_columns
+from cogserve.running.trial_log import TrialLog
 from cogserve_specs.base import InputError, TaskSpec
 from cogserve_specs.experiment import Experiment, OneTask
 from cogserve_specs.files import load
@@ -89,12 +88,11 @@ class Gallery(ExitStack):
             self._trained[number] = self.enter_context(
                 replayed(self.folder, who["condition"], who["participant"])
             )
-        session, turns = self._trained[number], []
-        for loop, _ in tests(session, np.zeros(1, np.int64), 1, f"watched {next(self._games)}"):
+        for loop, _ in tests(self._trained[number], np.zeros(1, np.int64), 1, f"watched {next(self._games)}"):
+            log = TrialLog(loop.environment, loop.episode, loop.step)
             while loop.playing:
-                turns.append(loop.advance()[0])
-        _, columns = trial_columns(turns, session.environment.task, session.environment.options)
-        return list(pa.table(columns).to_pylist())
+                log.add(loop.advance()[0])
+        return log.rows()
 
 
 def _number(request: web.Request, listed: list[Any]) -> int:

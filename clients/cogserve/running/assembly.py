@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cogserve.folders import replacing
 from cogserve.running.assignment import Assignment
+from cogserve.running.plan import Job
+from cogserve.running.trial_log import unrolled
+from cogserve_api.arrays import AnyArray
 from cogserve_specs.base import InputError
 
 _ROWS_AT_ONCE = 500_000
@@ -21,33 +25,24 @@ def write_table(path: Path, cohorts: Iterable[Assignment], schema: Any) -> None:
     settings = {
         "store_schema": False,  # so that text reads back as text, and not as categories in order of arrival
         "use_dictionary": [field.name for field in schema if pa.types.is_dictionary(field.type)],
-        "column_encoding": dict.fromkeys(counters, "DELTA_BINARY_PACKED"),
+        "compression": {name: "zstd" if name in counters else "snappy" for name in schema.names},
         "write_statistics": ["condition", "participant"],
         "write_batch_size": 1 << 14,
     }
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, **settings) as writer:
         for cohort in cohorts:
-            keys = {name: getattr(cohort.job, name).astype(np.int32) for name in ("condition", "participant")}
             for batch in _by_member(cohort, path.stem):
-                member = batch["member"].to_numpy()
-                columns = {name: values[member] for name, values in keys.items()}
-                columns |= dict(zip(batch.column_names, batch.columns, strict=True))
-                columns |= {
-                    field.name: pa.nulls(len(member), field.type)
-                    for field in schema
-                    if field.name not in columns
-                }
+                columns = dict(zip(batch.column_names, batch.columns, strict=True))
+                absent = [field for field in schema if field.name not in columns]
+                columns |= {field.name: pa.nulls(len(batch), field.type) for field in absent}
                 writer.write_table(pa.table(columns, schema=schema))
 
 
 def write_other_tables(folder: Path, cohorts: Sequence[Assignment]) -> None:
     """All but the trials. `participants` comes last, and marks the tables as complete."""
     if sets := [part for cohort in cohorts for part in _parts(cohort, "option_sets")]:
-        table = (
-            pa.concat_tables(sets, promote_options="default")
-            .to_pandas()
-            .drop_duplicates(["options", "choice"])
-        )
+        table = pa.concat_tables(sets, promote_options="default").to_pandas()
+        table = table.drop_duplicates(["options", "choice"])
         with replacing(folder / "option_sets.parquet") as scratch:
             table.sort_values("options", kind="stable").to_parquet(scratch, index=False)
     for name in ("training", "evaluations", "episodes", "participants"):
@@ -78,20 +73,44 @@ def _by_member(cohort: Assignment, table: str) -> Iterator[Any]:
     starts = [
         np.searchsorted(part["member"].to_numpy(), np.arange(size + 1, dtype=np.int32)) for part in parts
     ]
-    rows_before = np.sum(starts, axis=0)
+    rows_before = np.sum(
+        [_rows_before(part)[start] for part, start in zip(parts, starts, strict=True)], axis=0
+    )
     first = 0
     while first < size:
-        end = max(
-            first + 1, int(np.searchsorted(rows_before, rows_before[first] + _ROWS_AT_ONCE, "right")) - 1
-        )
+        end = max(first + 1, int(rows_before.searchsorted(rows_before[first] + _ROWS_AT_ONCE, "right")) - 1)
         parts = _parts(cohort, table)  # mapped anew, so that the pages already read leave memory
         slices = [part[start[first] : start[end]] for part, start in zip(parts, starts, strict=True)]
         slices = [rows for rows in slices if len(rows)]
-        if (
-            len(slices) <= 1 or rows_before[end] - rows_before[first] > _ROWS_AT_ONCE
-        ):  # one part, or one member
-            yield from slices
+        pieces = (_finished(rows, cohort.job) for rows in slices)
+        if len(slices) <= 1 or end == first + 1:
+            yield from pieces
         else:
-            batch = pa.concat_tables(slices, promote_options="default").combine_chunks()
-            yield batch.take(np.argsort(batch["member"].to_numpy(), kind="stable"))
+            batch = pa.concat_tables(pieces, promote_options="default").combine_chunks()
+            yield batch.take(np.argsort(_key(batch), kind="stable"))
         first = end
+
+
+def _in_stretches(part: Any) -> bool:
+    return any(map(pa.types.is_list, part.schema.types))
+
+
+def _rows_before(part: Any) -> AnyArray:
+    """For each of a part's rows and for its end, how many rows of the results come before."""
+    if not _in_stretches(part):
+        return np.arange(len(part) + 1)
+    return np.append(0, pc.list_value_length(part["reward"]).to_numpy().cumsum())
+
+
+def _finished(rows: Any, job: Job) -> Any:
+    """Some of a part as the results hold it."""
+    member = rows["member"].to_numpy()
+    rows = rows.drop_columns("member")
+    for name in ("condition", "participant"):
+        rows = rows.append_column(name, pa.array(getattr(job, name)[member].astype(np.int32)))
+    return pa.table(unrolled(rows)) if _in_stretches(rows) else rows
+
+
+def _key(rows: Any) -> AnyArray:
+    key: AnyArray = rows["condition"].to_numpy().astype(np.int64) << 32 | rows["participant"].to_numpy()
+    return key

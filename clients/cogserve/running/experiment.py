@@ -17,7 +17,7 @@ from cogserve.results import Results
 from cogserve.running import assembly
 from cogserve.running.assignment import FINISHED, Assignment, play, play_elsewhere
 from cogserve.running.inputs import file_hashes
-from cogserve.running.plan import Job, divide, whole_jobs
+from cogserve.running.plan import Job, cohort_sizes, divide, whole_jobs
 from cogserve.running.session import open_session
 from cogserve.running.trial_table import COMMON_COLUMNS, own_columns, trial_schema
 from cogserve.workers import Workers
@@ -25,7 +25,6 @@ from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.base import InputError
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import Source, load
-from cogserve_specs.kinds import check_service
 
 MOST_STEPS = 10**11
 _CLUSTER_PIECES = 16
@@ -48,39 +47,28 @@ def run(
     object. `connect` maps services to `HOST:PORT`, and the others run in this process. `workers` is a number
     of processes, and `scheduler` the address of a Dask cluster. `resume` carries on an interrupted run.
     """
-    experiment, services, pool = (
-        load(spec, Experiment),
-        Services(dict(connect or {})),
-        Workers(workers, scheduler),
-    )
+    experiment = load(spec, Experiment)
+    services, pool = Services(dict(connect or {})), Workers(workers, scheduler)
     resume = resume and out is not None and (Path(out) / "run.json").exists()
     if out is not None and not resume:
         folders.check_unused(Path(out), ", or --resume an interrupted run")
     jobs = whole_jobs(experiment)
-    for service in services.addresses.keys() - {
-        spec.service for job in jobs for spec in (job.task, job.agent)
-    }:
-        check_service(service)
+    services.check_names(used=[spec.service for job in jobs for spec in (job.task, job.agent)])
     tasks = [_rehearse(job, services) for job in jobs]
-    folder = (
-        folders.claim(out)
-        if out is not None and not resume
-        else Path(out or tempfile.mkdtemp(prefix="cogserve-"))
-    )
+    folder = Path(tempfile.mkdtemp(prefix="cogserve-") if out is None else out)
     try:
-        manifest = _describe(experiment, pieces=max(workers, _CLUSTER_PIECES if scheduler else 1))
-        manifest = _resumed(folder, manifest) if resume else manifest
+        manifest = _describe(
+            experiment, cohort_sizes(jobs, tasks, max(workers, _CLUSTER_PIECES if scheduler else 1))
+        )
+        if resume:
+            manifest = _resumed(folder, manifest)
+        else:
+            folders.write_manifest(folders.claim(folder), manifest)
         if not (folder / "participants.parquet").exists():
-            folders.write_manifest(folder, manifest)
+            unfinished, name = folder / "unfinished", manifest["id"]
             cohorts = [
-                Assignment(
-                    job,
-                    f"{manifest['id']}-{number}",
-                    folder / "unfinished" / str(number),
-                    services,
-                    checkpoint_seconds,
-                )
-                for number, job in enumerate(divide(jobs, manifest["pieces"]), 1)
+                Assignment(job, f"{name}-{number}", unfinished / str(number), services, checkpoint_seconds)
+                for number, job in enumerate(divide(jobs, manifest["cohorts"]), 1)
             ]
             _play_all(cohorts, pool, folder, experiment, tasks)
         shutil.rmtree(folder / "unfinished", ignore_errors=True)
@@ -117,18 +105,18 @@ def _rehearse(job: Job, services: Services) -> TaskInfo:
             raise InputError(
                 f"stop.measure: there is no {rule.measure!r}; the measures are {', '.join(measures[:30])}"
             )
-    episodes = job.size * sum(phase.length(task.cases) for phase in job.phases)
-    if (steps := episodes * (1 if task.sequential else task.max_steps)) > MOST_STEPS:
+    steps = job.size * job.episodes(task) * (1 if task.sequential else task.max_steps)
+    if steps > MOST_STEPS:
         raise InputError(
             f"participants x episodes x trials come to {steps:.0e} steps, over the limit of {MOST_STEPS:.0e}"
         )
     return task
 
 
-def _describe(experiment: Experiment, pieces: int) -> dict[str, Any]:
+def _describe(experiment: Experiment, cohorts: list[list[int]]) -> dict[str, Any]:
     return {
         "id": uuid4().hex,
-        "pieces": pieces,
+        "cohorts": cohorts,  # kept, so that a resumed run is divided as it was
         "spec": experiment.model_dump(mode="json"),
         "conditions": [
             {"condition": each.number, "agent": each.agent_name, **each.swept}

@@ -19,8 +19,6 @@ class Turn(NamedTuple):
     situation: Situation
     choices: bytes
     feedback: Feedback
-    episode: AnyArray
-    step: AnyArray
 
 
 class Endings(NamedTuple):
@@ -61,7 +59,7 @@ class Loop:
         lanes = slice(None) if everyone else np.frombuffer(members, np.int32).astype(np.int64)
         self.step[lanes] += 1
         self.total_reward[lanes] += np.frombuffer(feedback.reward)
-        turn = Turn(situation, choices, feedback, self.episode[lanes].copy(), self.step[lanes].copy())
+        turn = Turn(situation, choices, feedback)
         if not feedback.final.members:
             return turn, None
 
@@ -69,9 +67,8 @@ class Loop:
         scores = np.empty((len(ended), 2 + len(self.environment.task.measures)))
         scores[:, 0], scores[:, 1] = self.step[ended], self.total_reward[ended]
         scores[:, 2:] = np.frombuffer(reply.measures).reshape(len(ended), -1)
-        endings = Endings(
-            ended, self.episode[ended], scores, np.frombuffer(answer.measures).reshape(len(ended), -1)
-        )
+        agent_measures = np.frombuffer(answer.measures).reshape(len(ended), -1)
+        endings = Endings(ended, self.episode[ended], scores, agent_measures)
         self.episode[ended] += 1
         self.step[ended] = self.total_reward[ended] = 0
         return turn, endings

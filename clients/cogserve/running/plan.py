@@ -11,9 +11,13 @@ import numpy as np
 from cogserve.running.inputs import with_files_read
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.options import digest
+from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.base import AgentSpec, InputError, TaskSpec
 from cogserve_specs.experiment import Condition, Experiment, Spread
 from cogserve_specs.phases import Phase
+
+_USUAL_COHORT, _STEPS_TOGETHER = 10_000, 4_000_000
+"""Learners grow as they play, so only a short job gets a larger cohort, and with it fewer calls."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class Job:
     def size(self) -> int:
         return len(self.keys)
 
+    def episodes(self, task: TaskInfo) -> int:
+        """The most that a member plays."""
+        return sum(phase.length(task.cases) for phase in self.phases)
+
     def part(self, members: slice | Ints) -> "Job":
         parameters = {name: values[members] for name, values in self.parameters.items()}
         arrays = {name: getattr(self, name)[members] for name in ("condition", "participant", "keys")}
@@ -53,15 +61,24 @@ def whole_jobs(experiment: Experiment) -> list[Job]:
     return [_job(experiment, group, with_files_read(group[0].task)) for group in groups]
 
 
-def divide(jobs: Sequence[Job], pieces: int) -> list[Job]:
-    """Cohorts of a size that suits their models: at least `pieces`, if there are members enough."""
+def cohort_sizes(jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int) -> list[list[int]]:
+    """For each job, sizes that suit its models: at least `pieces` in all, if there are members enough."""
     share = math.ceil(sum(job.size for job in jobs) / pieces)
-    cohorts = []
-    for job in jobs:
-        count = math.ceil(job.size / max(1, min(job.task.cohort_size(), job.agent.cohort_size(), share)))
-        edges = [job.size * piece // count for piece in range(count + 1)]
-        cohorts += [job.part(slice(first, end)) for first, end in itertools.pairwise(edges)]
-    return cohorts
+    sizes = []
+    for job, task in zip(jobs, tasks, strict=True):
+        affordable = max(_USUAL_COHORT, _STEPS_TOGETHER // (job.episodes(task) * max(task.max_steps, 1)))
+        largest = min(job.task.cohort_size(), job.agent.cohort_size(), affordable, share)
+        count = math.ceil(job.size / max(1, largest))
+        sizes.append(np.diff(job.size * np.arange(count + 1) // count).tolist())
+    return sizes
+
+
+def divide(jobs: Sequence[Job], sizes: Sequence[Sequence[int]]) -> list[Job]:
+    return [
+        job.part(slice(first, end))
+        for job, own in zip(jobs, sizes, strict=True)
+        for first, end in itertools.pairwise([0, *itertools.accumulate(own)])
+    ]
 
 
 def _job(experiment: Experiment, conditions: list[Condition], task: TaskSpec) -> Job:

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from cogserve.folders import replacing
-from cogserve.running.loop import Endings, Turn
+from cogserve.running.loop import Endings, Loop
 from cogserve.running.session import Session
-from cogserve.running.trial_table import by_lane, is_listed, name_of_set, trial_columns
+from cogserve.running.trial_log import TrialLog, by_lane
+from cogserve.running.trial_table import is_listed, name_of_set
 from cogserve_api.arrays import AnyArray, Ints
 
 _MOST_BYTES = 64 << 20
@@ -24,25 +25,22 @@ class Recorder:
         """It drops what an interrupted attempt wrote after its first `spills`."""
         self.session, self.folder, self.spills = session, folder, spills
         self.phase: str | None = None
-        self._turns: list[Turn] = []
+        self._trials: TrialLog | None = None
         self._endings: list[Endings] = []
         self._chunks: defaultdict[str, list[tuple[Ints, dict[str, AnyArray]]]] = defaultdict(list)
         self._bytes = self._sets_written = 0
-        task = session.environment.task
-        self._row_bytes = 40 + 8 * (
-            2 * len(task.observation) + len(task.outcomes) + task.forgone * len(task.actions)
-        )
         for part in folder.glob("*.arrow"):
             if int(part.stem.rpartition("-")[2]) >= spills:
                 part.unlink()
 
     @property
     def full(self) -> bool:
-        return self._bytes > _MOST_BYTES
+        return self._bytes + (self._trials.bytes if self._trials else 0) > _MOST_BYTES
 
-    def add_turn(self, turn: Turn) -> None:
-        self._turns.append(turn)
-        self._bytes += _BYTES_PER_CHUNK + len(turn.step) * self._row_bytes
+    def trials_of(self, loop: Loop) -> TrialLog:
+        """Where the loop's next turn goes."""
+        self._trials = self._trials or TrialLog(loop.environment, loop.episode, loop.step)
+        return self._trials
 
     def add_endings(self, endings: Endings) -> None:
         self._endings.append(endings)
@@ -58,26 +56,18 @@ class Recorder:
             lanes, episode, scores, own = map(np.concatenate, zip(*self._endings, strict=True))
             names = [*environment.task.measures, *self.session.agents.measures]
             measures = dict(zip(names, [*scores.T[2:], *own.T], strict=True))
-            self.add(
-                "episodes",
-                lanes,
-                {"episode": episode, "steps": scores[:, 0].astype(np.int32), "return": scores[:, 1]}
-                | measures,
-            )
+            totals = {"episode": episode, "steps": scores[:, 0].astype(np.int32), "return": scores[:, 1]}
+            self.add("episodes", lanes, totals | measures)
         tables = {name: _sorted(chunks) for name, chunks in self._chunks.items()}
-        if self._turns:
-            tables["trials"] = trial_columns(self._turns, environment.task, environment.options)
+        if self._trials:
+            tables["trials"] = self._trials.stretches()
             self._write_option_sets()
         for name, (lanes, columns) in tables.items():
-            keys = {"member": lanes if member_of_lane is None else member_of_lane[lanes]}
+            keys = {"member": (lanes if member_of_lane is None else member_of_lane[lanes]).astype(np.int32)}
             if self.phase:
-                keys["phase"] = pa.DictionaryArray.from_arrays(
-                    np.zeros(len(lanes), np.int32), [self.phase], safe=False
-                )
-            self._write(
-                name, pa.table(keys | {"member": keys["member"].astype(np.int32, copy=False)} | columns)
-            )
-        self._turns, self._endings, self._chunks, self._bytes = [], [], defaultdict(list), 0
+                keys["phase"] = pa.DictionaryArray.from_arrays(np.zeros(len(lanes), np.int32), [self.phase])
+            self._write(name, pa.table(keys | columns))
+        self._trials, self._endings, self._chunks, self._bytes = None, [], defaultdict(list), 0
         self.spills += 1
 
     def _write_option_sets(self) -> None:

@@ -36,11 +36,9 @@ def primed(
     if seed is None and name:
         job = replace(job, keys=job.keys ^ np.uint64(digest(name.encode())))
     # A cohort id that the arguments fix makes the request to open a named agent the same each time.
-    origin = (
-        name
-        and f"{digest(f'{name} {job.keys} {job.task.to_wire()} {job.agent.model_dump_json()}'.encode()):x}"
-    )
-    with open_session(job, _services(job, address), origin) as session:
+    arguments = f"{name} {job.keys} {job.task.to_wire()} {job.agent.model_dump_json()}"
+    origin = name and f"{digest(arguments.encode()):x}"
+    with open_session(job, Services.only(job.agent.service, address), origin) as session:
         list(prime(session))
         yield session.agents
 
@@ -54,7 +52,7 @@ def replayed(
     if file_hashes(experiment) != results.manifest["files"]:
         raise InputError(f"the input files of the run in {folder} have changed since")
     job = _participant(experiment, condition, participant)
-    with open_session(job, _services(job, address)) as session:
+    with open_session(job, Services.only(job.agent.service, address)) as session:
         schedule = Schedule(session, None)
         made = sum(1 for _ in islice(schedule.steps(), choices))
         if choices is not None and not 0 < choices == made:
@@ -76,7 +74,3 @@ def _participant(experiment: Experiment, condition: int, participant: int) -> Jo
     raise InputError(
         f"there is no participant {participant} in condition {condition}: the run had {sizes}, from 1"
     )
-
-
-def _services(job: Job, address: str | None) -> Services:
-    return Services({job.agent.service: address} if address else {})

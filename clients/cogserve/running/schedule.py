@@ -1,10 +1,12 @@
 """Taking one cohort through its phases: blocks of episodes, tests between them, and stop rules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from cogserve.running.loop import Endings, Loop
+from cogserve.running.means import Means
 from cogserve.running.priming import prime
 from cogserve.running.recorder import Recorder
 from cogserve.running.session import Session
@@ -15,36 +17,6 @@ from cogserve_api.v1.play_pb2 import Situation
 from cogserve_specs.phases import Phase
 
 DEFAULT_TEST_EPISODES = 10
-_SCORES_WAITING = 2000
-
-
-class Means:
-    """Each member's mean scores over episodes, leaving out NaN."""
-
-    def __init__(self, members: int, columns: int) -> None:
-        self._totals = np.zeros((members, 2, columns))  # the sums, and the counts
-        self._waiting: list[tuple[Ints, Floats]] = []
-
-    def add(self, members: Ints, scores: Floats) -> None:
-        self._waiting.append((members, scores))
-        if len(self._waiting) * len(members) > _SCORES_WAITING:
-            self._sum()
-
-    @property
-    def totals(self) -> Floats:
-        self._sum()
-        return self._totals
-
-    def _sum(self) -> None:
-        """In order of arrival, so that it does not matter when."""
-        if self._waiting:
-            members, scores = map(np.concatenate, zip(*self._waiting, strict=True))
-            known, self._waiting = ~np.isnan(scores), []
-            np.add.at(self._totals, members, np.stack([np.where(known, scores, 0), known], axis=1))
-
-    def of(self, members: Ints) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return np.asarray(self.totals[members, 0] / self.totals[members, 1])
 
 
 class Schedule:
@@ -65,9 +37,8 @@ class Schedule:
         if not self.primed:
             for curves in prime(self.session):
                 if self.recorder:
-                    self.recorder.add(
-                        "training", curves.pop("member"), {"iteration": curves.pop("iteration"), **curves}
-                    )
+                    members, iteration = curves.pop("member"), curves.pop("iteration")
+                    self.recorder.add("training", members, {"iteration": iteration, **curves})
             self.primed = True
             if self.recorder:
                 self.recorder.spill()
@@ -111,7 +82,7 @@ class Schedule:
                 self.block_means.totals[:] = 0
             while self.loop.playing:
                 yield
-                if endings := self._advance(self.loop, self.everyone):
+                if endings := self._advance(self.loop):
                     self.phase_means.add(endings.lanes, endings.scores)
                     if phase.stop and not phase.evaluate:
                         self.block_means.add(endings.lanes, endings.scores)
@@ -123,11 +94,7 @@ class Schedule:
         if phase.evaluate:
             episodes = phase.evaluate.episodes or self.task.cases or DEFAULT_TEST_EPISODES
             for loop, member in tests(self.session, members, episodes, f"{phase.name} {self.dealt}"):
-                scores = np.empty((len(member), len(self.score_names)))
-                while loop.playing:
-                    if endings := loop.advance()[1]:
-                        scores[endings.lanes] = endings.scores
-                means.add(member, scores)  # in order of episode, however the lanes were batched
+                means.add(member, self._scores(loop, lambda loop: loop.advance()[1]))
         measures = self._named(means.of(members), self.session.agents.measure(members))
         if phase.evaluate and self.recorder:
             when = {"epoch": np.full(len(members), epochs), "episode": np.full(len(members), self.dealt)}
@@ -142,21 +109,28 @@ class Schedule:
         length, agent_measures = phase.length(self.task.cases), self.session.agents.measure(self.everyone)
         recorded = self.session.job.save_trials and self.recorder is not None
         for loop, member in tests(self.session, self.everyone, length, phase.name, recorded):
-            scores = np.empty((len(member), len(self.score_names)))
-            while loop.playing:
-                if endings := self._advance(loop, member, agent_measures):
-                    scores[endings.lanes] = endings.scores
-            self.phase_means.add(member, scores)
+            advance = partial(self._advance, agent_measures=agent_measures[member])
+            self.phase_means.add(member, self._scores(loop, advance))
             if self.recorder:
                 self.recorder.spill(member)
         self.loop.episode[:] = length + 1
 
-    def _advance(self, loop: Loop, member: Ints, agent_measures: Floats | None = None) -> Endings | None:
+    def _scores(self, test: Loop, advance: Callable[[Loop], Endings | None]) -> Floats:
+        """Play a test to its end. The scores are by lane: in order of episode, however lanes were batched."""
+        scores = np.empty((test.environment.size, len(self.score_names)))
+        while test.playing:
+            if endings := advance(test):
+                scores[endings.lanes] = endings.scores
+        return scores
+
+    def _advance(self, loop: Loop, agent_measures: Floats | None = None) -> Endings | None:
+        """Play a turn and record it. In a test, `agent_measures` has a row for each lane."""
+        trials = self.recorder.trials_of(loop) if self.recorder and self.session.job.save_trials else None
         turn, endings = loop.advance()
-        if self.recorder and self.session.job.save_trials:
-            self.recorder.add_turn(turn)
+        if trials:
+            trials.add(turn)
         if self.recorder and endings and self.session.job.save_episodes:
-            own = endings.agent_measures if agent_measures is None else agent_measures[member[endings.lanes]]
+            own = endings.agent_measures if agent_measures is None else agent_measures[endings.lanes]
             self.recorder.add_endings(endings._replace(agent_measures=own))
         return endings
 
@@ -184,14 +158,11 @@ class Schedule:
         return Means(self.session.job.size, len(self.score_names))
 
     def _arrays(self) -> dict[str, AnyArray]:
-        loop, means = (
-            self.loop,
-            {"phase_means": self.phase_means.totals, "block_means": self.block_means.totals},
-        )
         return {
-            "episode": loop.episode,
-            "step": loop.step,
-            "return": loop.total_reward,
+            "episode": self.loop.episode,
+            "step": self.loop.step,
+            "return": self.loop.total_reward,
             "stopped": self.stopped,
-            **means,
+            "phase_means": self.phase_means.totals,
+            "block_means": self.block_means.totals,
         }

@@ -217,7 +217,7 @@ class Situation(_message.Message):
     observation: _builtins.bytes
     """float64, a column for each of `TaskInfo.observation`."""
     option_sets: _builtins.bytes
-    """uint64, the id of each member's `OptionSet`."""
+    """uint64, the id of each member's `OptionSet`, or one id for them all."""
     def __init__(
         self,
         *,

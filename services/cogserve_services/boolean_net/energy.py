@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from cogserve_api.arrays import Keys
-from cogserve_services.boolean_net.network import Network, count_bits, settle
-from cogserve_services.compiled import kernel
+from cogserve_services.boolean_net.network import Network, settle
+from cogserve_services.compiled import count_bits, kernel
 
 
 class Examples(NamedTuple):

@@ -3,14 +3,12 @@
 A state is one uint64 whose bit i is set where neuron i is +1. Inputs are the first neurons, and are clamped.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
-from cogserve_services.compiled import kernel, lean_kernel, unsigned_range
+from cogserve_services.compiled import count_bits, kernel, lean_kernel, unsigned_range
 
 Bits: TypeAlias = np.uint64
 ONE = np.uint64(1)
@@ -23,11 +21,6 @@ class Network(NamedTuple):
     signs: Keys  # bit j is set where w_ij is +1
     thresholds: Floats
     quorum: Ints  # how many of its links must push it up for it to fire; see `quorum_for`
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def count_bits(context: Any, bits: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])
 
 
 @lean_kernel

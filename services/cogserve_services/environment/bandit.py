@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cogserve_api.arrays import TERMINATED, Endings, Floats, Ints, Keys
+from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
 from cogserve_services.interfaces import Outcome, Situation, State, Task
 from cogserve_services.streams import normal, open_streams, uniform
 from cogserve_specs.tasks.bandit import BanditSpec
@@ -21,16 +21,13 @@ class Bandit(Task[BanditSpec]):
         for arm, (payoffs, probabilities) in enumerate(lotteries):
             self.payoffs[arm, : len(payoffs)] = payoffs
             self.cumulative[arm, : len(payoffs) - 1] = np.cumsum(probabilities[:-1])
+        reaches = list(zip((payoffs for payoffs, _ in lotteries), 3 * self.sd, strict=True))
         self.info = TaskInfo(
             actions=labels,
             measures=[f"share_{label}" for label in labels],
             max_steps=spec.trials,
-            reward_low=min(
-                min(payoffs) - 3 * sd for (payoffs, _), sd in zip(lotteries, self.sd, strict=True)
-            ),
-            reward_high=max(
-                max(payoffs) + 3 * sd for (payoffs, _), sd in zip(lotteries, self.sd, strict=True)
-            ),
+            reward_low=min(min(payoffs) - noise for payoffs, noise in reaches),
+            reward_high=max(max(payoffs) + noise for payoffs, noise in reaches),
             forgone=spec.forgone,
         )
         self.options = OptionTable(self.info)
@@ -47,14 +44,16 @@ class Bandit(Task[BanditSpec]):
         return Situation(np.empty((len(members), 0)), np.zeros(len(members), np.int64))
 
     def step(self, members: Ints, option: Ints) -> Outcome:
-        ending = _count(self.trial, self.picks, members, option, self.info.max_steps)
+        ending, reward = np.empty(len(members), np.uint8), np.empty(len(members))
+        _count(self.trial, self.picks, members, option, self.info.max_steps, ending)
         arms = (self.payoffs, self.cumulative, self.sd)
         if not self.info.forgone:
-            return Outcome(_pull(arms, self.streams, members, option), ending)
-        forgone = np.column_stack(
-            [_pull(arms, self.streams, members, np.full_like(option, arm)) for arm in range(len(self.sd))]
-        )
-        return Outcome(forgone[np.arange(len(members)), option], ending, forgone=forgone)
+            _pull(arms, self.streams, members, option, reward)
+            return Outcome(reward, ending)
+        paid = np.empty((len(self.sd), len(members)))
+        for arm, each in enumerate(paid):
+            _pull(arms, self.streams, members, np.full_like(option, arm), each)
+        return Outcome(paid[option, np.arange(len(members))], ending, forgone=paid.T)
 
     def measure(self, members: Ints) -> Floats:
         return self.picks[members] / self.info.max_steps
@@ -63,31 +62,25 @@ class Bandit(Task[BanditSpec]):
         return {"streams": self.streams, "trial": self.trial, "picks": self.picks}
 
 
-@kernel
-def _count(trial: Ints, picks: Ints, members: Ints, arm: Ints, trials: int) -> Endings:
-    ending = np.zeros(len(members), np.uint8)
-    for row, member in enumerate(members):
-        picks[member, arm[row]] += 1
+@lean_kernel
+def _count(trial: Ints, picks: Ints, members: Ints, arms: Ints, trials: int, ending: Endings) -> None:
+    for row in unsigned_range(0, len(members)):
+        member = unsigned(members[row])
+        picks[member, unsigned(arms[row])] += 1
         trial[member] += 1
-        if trial[member] >= trials:
-            ending[row] = TERMINATED
-    return ending
-
-
-@kernel
-def _pull(arms: tuple[Floats, Floats, Floats], streams: Keys, members: Ints, arm: Ints) -> Floats:
-    payoffs, cumulative, sd = arms
-    paid = np.empty(len(members))
-    for row, member in enumerate(members):
-        paid[row] = payoffs[arm[row], _outcome(cumulative, arm[row], uniform(streams, member))]
-        if sd[arm[row]] > 0:
-            paid[row] += sd[arm[row]] * normal(streams, member)
-    return paid
+        ending[row] = TERMINATED if trial[member] >= trials else GOES_ON
 
 
 @lean_kernel
-def _outcome(cumulative: Floats, arm: int, draw: float) -> int:
-    passed = 0
-    for outcome in range(cumulative.shape[1]):
-        passed += cumulative[arm, outcome] < draw  # counting, where a branch would be mispredicted
-    return passed
+def _pull(
+    arms: tuple[Floats, Floats, Floats], streams: Keys, members: Ints, pulled: Ints, paid: Floats
+) -> None:
+    payoffs, cumulative, sd = arms
+    for row in unsigned_range(0, len(members)):
+        member, arm = unsigned(members[row]), unsigned(pulled[row])
+        draw, passed = uniform(streams, member), 0
+        for outcome in unsigned_range(0, cumulative.shape[1] - 1):
+            passed += cumulative[arm, outcome] < draw  # counting, where a branch would be mispredicted
+        paid[row] = payoffs[arm, unsigned(passed)]
+        if sd[arm] > 0:
+            paid[row] += sd[arm] * normal(streams, member)

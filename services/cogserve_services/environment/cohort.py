@@ -8,19 +8,20 @@ from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1 import environment_pb2 as pb
 from cogserve_api.v1 import play_pb2
 from cogserve_services.interfaces import State, Task, overwrite
-from cogserve_services.serving.hosted import Hosted, implementation_of, read_members
+from cogserve_services.serving.hosted import Hosted, Roster, implementation_of
 from cogserve_specs.base import TaskSpec
 
 
 class EnvironmentCohort(Hosted):
     def __init__(self, spec: TaskSpec, keys: Keys) -> None:
         self.spec, self.size = spec, len(keys)
+        self.roster = Roster(self.size)
         self.task: Task[TaskSpec] = implementation_of(spec)(spec, keys.copy())
         self.episodes_left = np.zeros(self.size, np.int64)
         self.shown_set = np.zeros(self.size, np.int64)
 
     def reset(self, request: pb.ResetRequest) -> pb.ResetResponse:
-        members = read_members(request.members, self.size)
+        members = self.roster.read(request.members)
         require(request.episodes >= 1, "episodes: must be at least 1")
         cases = unpack_indices(request.cases, "cases", len(members)) if request.cases else None
         if cases is not None:
@@ -33,14 +34,14 @@ class EnvironmentCohort(Hosted):
         return reply
 
     def act(self, request: pb.ActRequest) -> pb.ActResponse:
-        members = read_members(request.members, self.size)
-        choices = unpack_indices(request.choices, "choices", len(members))
-        if not every(self.episodes_left[members]):
+        members = self.roster.read(request.members)
+        choices, rows = unpack_indices(request.choices, "choices", len(members)), self.roster.index(members)
+        if not every(self.episodes_left[rows]):
             raise FailedPrecondition("members: some are not in an episode; Reset them first")
-        outcome = self.task.step(members, self.task.options.chosen(self.shown_set[members], choices))
+        outcome = self.task.step(members, self.task.options.chosen(self.shown_set[rows], choices))
         reply = pb.ActResponse()
         feedback = reply.feedback
-        feedback.members = request.members
+        feedback.members = self.roster.pack(members)
         feedback.reward, feedback.ending = _floats(outcome.reward), pack(outcome.ending, np.uint8)
         feedback.outcomes, feedback.bonus = _floats(outcome.outcomes), _floats(outcome.bonus)
         feedback.forgone = _floats(outcome.forgone)
@@ -65,9 +66,9 @@ class EnvironmentCohort(Hosted):
 
     def _show(self, members: Ints, message: play_pb2.Situation) -> None:
         observation, option_set = self.task.observe(members)
-        self.shown_set[members] = option_set
-        message.members, message.observation = pack(members, np.int32), _floats(observation)
-        message.option_sets = self.task.options.ids[option_set].tobytes()
+        self.shown_set[self.roster.index(members)] = option_set
+        message.members, message.observation = self.roster.pack(members), _floats(observation)
+        message.option_sets = self.task.options.pack(option_set)
 
 
 def _floats(values: Floats | None) -> bytes:

@@ -10,8 +10,8 @@ from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_services.ibl import deciding, memory
-from cogserve_services.ibl.encoding import Encoding
-from cogserve_services.ibl.equations import read_parameters, tabulate_powers
+from cogserve_services.ibl.encoding import Encoding, Options
+from cogserve_services.ibl.equations import Parameters, Similarities, read_parameters, tabulate_powers
 from cogserve_services.ibl.explanation import Blend, explain
 from cogserve_services.ibl.memory import LATEST_TIME, Memory, Occurrences
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
@@ -19,6 +19,7 @@ from cogserve_services.streams import uniforms
 from cogserve_specs.agents.ibl import IblSpec
 
 _NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
+_UNKNOWN = 1 << 62
 
 
 def later(time: int, steps: int) -> int:
@@ -33,15 +34,14 @@ class IblAgent(Learner[IblSpec]):
         self.encoding = Encoding(task, rules if spec.mismatch_penalty is not None else ())
         self.similarities = self.encoding.read_similarities(rules)
         optimism = task.reward_high if task.HasField("reward_high") else math.nan
-        self.parameters, self.clocks = (
-            read_parameters(spec, cohort.parameters, optimism),
-            deciding.new_clocks(cohort.keys),
-        )
+        self.parameters = read_parameters(spec, cohort.parameters, optimism)
+        self.clocks = deciding.new_clocks(cohort.keys)
         self.clocks.now[:] = cohort.start_time
         self.lapse = cohort.parameters["lapse"]
+        self._lapses = self.lapse.any()
         self.decays = np.unique(self.parameters.decay)
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
-        self._spare = 0  # every member has at least this much room
+        self._most_instances = self._most_occurrences = _UNKNOWN  # no member holds more
         if spec.instances:
             outcomes = [prior.outcome for prior in spec.instances]
             priors = _given(*self.encoding.encode_priors(spec.instances), outcomes)
@@ -49,18 +49,16 @@ class IblAgent(Learner[IblSpec]):
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
         values = self.values(members, situation)
-        if np.count_nonzero(
-            self.lapse
-        ):  # in a lapse all options look alike; only those who can lapse draw for it
+        # In a lapse all options look alike. Only those who can lapse draw for it.
+        if self._lapses:
             rows = np.flatnonzero(self.lapse[members])
             draws = uniforms(self.clocks.streams, members[rows], 1)[:, 0]
             values[rows[draws < self.lapse[members[rows]]]] = 0
         return self._best(values, situation, self.clocks.streams, members)
 
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
-        return self._best(
-            self.values(members, situation, streams), situation, streams, np.arange(len(members))
-        )
+        values = self.values(members, situation, streams)
+        return self._best(values, situation, streams, np.arange(len(members)))
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
         before, option, reward, _, _, forgone = transitions
@@ -80,13 +78,7 @@ class IblAgent(Learner[IblSpec]):
         """How each option of the member's latest choice got its value."""
         if not self.clocks.stream_at_choice[member]:
             raise FailedPrecondition("the member's memory or clock has been edited since its latest choice")
-        model = (
-            self.memory,
-            self.parameters,
-            self.similarities,
-            self.encoding.options(self.options),
-        )
-        return explain(*model, self.clocks, member, situation, self.spec.store_default)
+        return explain(*self._model(), self.clocks, member, situation, self.spec.store_default)
 
     def expected_reward(self, member: int, situation: Situation, position: int) -> float:
         value = self.explain(member, situation)[position].value
@@ -98,7 +90,7 @@ class IblAgent(Learner[IblSpec]):
 
     def revise(self, member: int, choices_ago: int, reward: float) -> None:
         table, choice = memory.read(self.memory, member), self.clocks.choices[member] - choices_ago
-        revised = table.source == choice
+        revised = table.choice == choice
         require(choice > 0 and revised.any(), "result.decision: it was skipped, or has been forgotten")
         table.outcome[revised] = reward
         self._rewrite(member, table)
@@ -144,14 +136,8 @@ class IblAgent(Learner[IblSpec]):
         if self.parameters.powers.shape[1] < ages:
             self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
             tabulate_powers(self.decays, self.parameters.powers)
-        model = (
-            self.memory,
-            self.parameters,
-            self.similarities,
-            self.encoding.options(self.options),
-        )
         return deciding.value_options(
-            *model,
+            *self._model(),
             self.clocks,
             members,
             *situation,
@@ -160,6 +146,9 @@ class IblAgent(Learner[IblSpec]):
             self.options.largest,
         )
 
+    def _model(self) -> tuple[Memory, Parameters, Similarities, Options]:
+        return self.memory, self.parameters, self.similarities, self.encoding.options(self.options)
+
     def _best(self, values: Floats, situation: Situation, streams: Keys, stream_of_row: Ints) -> Ints:
         choices = np.empty(len(values), np.int64)
         deciding.pick_best(values, self.options.count, situation.option_set, streams, stream_of_row, choices)
@@ -167,22 +156,26 @@ class IblAgent(Learner[IblSpec]):
 
     def _make_room(self, more: int) -> None:
         """For any member to store this many more occurrences."""
-        if more > self._spare:
-            instances, occurrences = memory.fullest(self.memory)
-            if instances + more > self.memory.key.shape[1] or occurrences + more > self.memory.time.shape[1]:
-                self.memory = memory.with_room(self.memory, instances + more, occurrences + more)
-            self._spare = min(self.memory.key.shape[1] - instances, self.memory.time.shape[1] - occurrences)
-        self._spare -= more
+        instances, occurrences = self._most_instances + more, self._most_occurrences + more
+        if instances > self.memory.key.shape[1]:
+            instances = int(self.memory.instances.max()) + more
+        if occurrences > self.memory.time.shape[1]:
+            occurrences = memory.most_occurrences(self.memory) + more
+        if instances > self.memory.key.shape[1] or occurrences > self.memory.time.shape[1]:
+            self.memory = memory.with_room(self.memory, instances, occurrences)
+        self._most_instances, self._most_occurrences = instances, occurrences
 
     def _utilities(self, demonstration: Transitions) -> Floats:
         return demonstration.reward
 
     def _rewrite(self, member: int, table: Occurrences) -> None:
-        self.memory, self._spare = memory.rewritten(self.memory, member, table), 0
+        self.memory = memory.rewritten(self.memory, member, table)
+        self._most_instances = self._most_occurrences = _UNKNOWN
         self.clocks.stream_at_choice[member] = 0
 
 
 def _given(keys: Keys, features: Floats, outcomes: ArrayLike, times: ArrayLike = 0) -> Occurrences:
     """Occurrences that came of none of the member's own choices."""
     time = np.full(len(keys), times, np.int32)
-    return Occurrences(keys, features, np.array(outcomes, np.float64), time, np.zeros_like(time))
+    none = np.zeros_like(time)
+    return Occurrences(keys, features, np.array(outcomes, np.float64), none, time, none)

@@ -12,10 +12,10 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
+from cogserve_services.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 from cogserve_services.elementary import exp, log
-from cogserve_services.ibl.memory import Memory
-from cogserve_services.streams import uniform
+from cogserve_services.ibl.memory import Memory, warm
+from cogserve_services.streams import after, latest_draw
 from cogserve_specs.agents.ibl import IblSpec, SimilarityKind
 
 SIMILARITY_KINDS = get_args(SimilarityKind)
@@ -34,7 +34,7 @@ class Parameters(NamedTuple):
     default_utility: Floats
     mismatch_penalty: Floats
     decay_row: Ints  # the member's row of `powers`
-    powers: Floats  # age ** -decay for the ages that are common, since `pow` would be most of the work
+    powers: Floats  # age ** -decay at place -age, for the common ages: `pow` would be most of the work
     approximate: bool
 
 
@@ -64,46 +64,174 @@ class Similarities(NamedTuple):
     high: Floats
 
 
-class Retrievals(NamedTuple):
-    """A workspace with a place for each matching instance of a batch of options.
+class Probes(NamedTuple):
+    """Options that wait to be valued, with a place for each.
 
-    Gathering many options' instances first lets the logarithms and exponentials run as vector instructions.
+    Gathering many first lets the draws, logarithms and exponentials run as vector instructions.
     """
+
+    member: Keys
+    features: Floats
+    first: Keys  # the first of the member's instances that match
+    edges: Keys  # probe j's instances are at edges[j] up to edges[j + 1] of the retrievals
+    now: Ints
+    noise: Floats
+    stream: Keys  # the member's random stream, before the draws for these instances
+    value: Floats
+
+
+class Retrievals(NamedTuple):
+    """A place for each instance that the probes match."""
 
     trace: Floats  # the sum under the base level's logarithm
     mismatch: Floats
     noise: Floats  # sigma
-    draw: Floats  # u
+    stream: Keys  # whose latest draw is u
     outcome: Floats
     activation: Floats
     weight: Floats  # the retrieval probability, times a constant of its option
 
 
+@kernel
+def workspace(options: int, instances: int, features: int) -> tuple[Probes, Retrievals]:
+    whole, real = np.zeros((4, options + 1), np.uint64), np.empty((2, options))
+    now, described = np.empty(options, np.int64), np.empty((options + 1, features))
+    each, streams = np.empty((5, instances)), np.empty(instances, np.uint64)
+    return (
+        Probes(whole[0], described, whole[1], whole[2], now, real[0], whole[3], real[1]),
+        Retrievals(each[0], np.zeros(instances), each[1], streams, each[2], each[3], each[4]),
+    )
+
+
 @lean_kernel
-def trace(memory: Memory, parameters: Parameters, member: int, instance: int, now: int) -> float:
-    first, end = memory.start[member, instance], memory.start[member, instance + unsigned(1)]
-    decay, row = parameters.decay[member], unsigned(parameters.decay_row[member])
-    oldest = now - memory.time[member, first]
-    tabulated = oldest < parameters.powers.shape[1]
-    if parameters.approximate:
-        power = parameters.powers[row, oldest] if tabulated else math.pow(oldest, -decay)
-        return float((end - first) / (1 - decay) * power)
-    total = 0.0
-    if tabulated:
-        for occurrence in unsigned_range(first, end):
-            total += parameters.powers[row, unsigned(now - memory.time[member, occurrence])]
-    else:
-        for occurrence in range(first, end):
-            total += math.pow(now - memory.time[member, occurrence], -decay)
-    return total
+def ask(
+    probes: Probes, j: int, member: int, matches: tuple[int, int], now: int, noise: float, stream: np.uint64
+) -> np.uint64:
+    """Fill in probe j, all but its features. Returns the stream as it is after the probe's draws."""
+    (first, end), j = matches, unsigned(j)
+    probes.member[j], probes.first[j], probes.now[j] = member, first, now
+    probes.noise[j], probes.stream[j] = noise, stream
+    probes.edges[j + ONE] = probes.edges[j] + unsigned(end - first)
+    return after(stream, end - first)
+
+
+@lean_kernel
+def blend(
+    memory: Memory,
+    parameters: Parameters,
+    similarities: Similarities,
+    probes: Probes,
+    count: int,
+    retrieved: Retrievals,
+) -> None:
+    """Give each of the first `count` probes its value."""
+    _recall(memory, parameters, probes, count, retrieved)
+    if len(similarities.kind):
+        _compare(memory, parameters, similarities, probes, count, retrieved.mismatch)
+    trace, mismatch, noise, stream, outcome, activation, weight = retrieved
+    edges = probes.edges
+    for i in unsigned_range(0, edges[count]):
+        u = latest_draw(stream[i])
+        activation[i] = log(trace[i]) + mismatch[i] + noise[i] * log(u / (1 - u))
+
+    # Weights are relative to the option's most active instance, so that they cannot all underflow.
+    for j in unsigned_range(0, count):
+        instances = unsigned_range(edges[j], edges[j + ONE])
+        highest, coldness = -math.inf, 1 / parameters.temperature[probes.member[j]]
+        for i in instances:
+            highest = max(highest, activation[i])
+        for i in instances:
+            weight[i] = (activation[i] - highest) * coldness
+    for i in unsigned_range(0, edges[count]):
+        weight[i] = exp(weight[i])
+
+    # Outcomes are relative to the first, so that equal ones blend to exactly their value and ties stay ties.
+    for j in unsigned_range(0, count):
+        reference, total, blended = outcome[edges[j]], 0.0, 0.0
+        for i in unsigned_range(edges[j], edges[j + ONE]):
+            total += weight[i]
+            blended += weight[i] * (outcome[i] - reference)
+        probes.value[j] = reference + blended / total
+
+
+@lean_kernel
+def _recall(memory: Memory, parameters: Parameters, probes: Probes, count: int, into: Retrievals) -> None:
+    for j in unsigned_range(0, count):
+        member, first, noise, stream = probes.member[j], probes.first[j], probes.noise[j], probes.stream[j]
+        if member != probes.member[j + ONE]:
+            warm(memory, member)
+        place, count = probes.edges[j], probes.edges[j + ONE] - probes.edges[j]
+        for k in unsigned_range(0, count):
+            stream, i = after(stream, 1), place + k
+            into.outcome[i], into.noise[i], into.stream[i] = memory.outcome[member, first + k], noise, stream
+        trace(memory, parameters, member, first, count, probes.now[j], into.trace, place)
+
+
+@lean_kernel
+def _compare(
+    memory: Memory,
+    parameters: Parameters,
+    similarities: Similarities,
+    probes: Probes,
+    count: int,
+    mismatch: Floats,
+) -> None:
+    kind, weight, low, high = similarities
+    for j in unsigned_range(0, count):
+        member, instance, features = probes.member[j], probes.first[j], probes.features[j]
+        penalty = parameters.mismatch_penalty[member]
+        for i in unsigned_range(probes.edges[j], probes.edges[j + ONE]):
+            total, stored = 0.0, memory.features[member, instance]
+            for k in range(len(features)):
+                total += (
+                    penalty * weight[k] * (similarity(kind[k], features[k], stored[k], low[k], high[k]) - 1)
+                )
+            mismatch[i] = total
+            instance += ONE
+
+
+@lean_kernel
+def trace(
+    memory: Memory,
+    parameters: Parameters,
+    member: int,
+    first: int,
+    count: int,
+    now: int,
+    into: Floats,
+    place: int,
+) -> None:
+    """sum_j (now - t_j)^-d for `count` instances from the `first`, written from `place` on."""
+    times, start = memory.time[member], memory.start[member]
+    decay, powers = parameters.decay[member], parameters.powers[unsigned(parameters.decay_row[member])]
+    tabulated = now <= len(powers)
+    if tabulated and not parameters.approximate:
+        by_time = powers[unsigned(len(powers) - now) :]
+        for k in unsigned_range(0, count):
+            occurrence, last, total = unsigned(start[first + k]), unsigned(start[first + k + ONE]) - ONE, 0.0
+            while occurrence < last:  # two at a time is a tenth faster than the compiler's own unrolling
+                total += by_time[unsigned(times[occurrence])]
+                total += by_time[unsigned(times[occurrence + ONE])]
+                occurrence += ONE + ONE
+            into[place + k] = total + by_time[unsigned(times[last])] * (occurrence == last)
+        return
+    for k in unsigned_range(0, count):
+        own, total = times[start[first + k] : start[first + k + ONE]], 0.0
+        if parameters.approximate:
+            power = powers[own[0] - now] if tabulated else math.pow(now - own[0], -decay)
+            total = len(own) / (1 - decay) * power
+        else:
+            for time in own:
+                total += math.pow(now - time, -decay)
+        into[place + k] = total
 
 
 @lean_kernel
 def tabulate_powers(decays: Floats, powers: Floats) -> None:
     """With the very `pow` of `trace`, so that the table's length never shows in a result."""
     for row, decay in enumerate(decays):
-        for age in range(1, powers.shape[1]):
-            powers[row, age] = math.pow(age, -decay)
+        for age in range(1, powers.shape[1] + 1):
+            powers[row, -age] = math.pow(age, -decay)
 
 
 @lean_kernel
@@ -117,60 +245,3 @@ def similarity(kind: int, a: float, b: float, low: float, high: float) -> float:
     else:
         alike = min(abs(a), abs(b)) / max(abs(a), abs(b))
     return alike * alike if kind in (QUADRATIC, RATIO_SQUARED) else alike
-
-
-@lean_kernel
-def retrieve(
-    memory: Memory,
-    parameters: Parameters,
-    similarities: Similarities,
-    member: int,
-    matches: tuple[int, int],
-    features: Floats,
-    now: int,
-    noise: float,
-    streams: Keys,
-    stream: int,
-    into: Retrievals,
-    place: int,
-) -> int:
-    """Gather the instances that match one option, from `place` on. Returns the next free place."""
-    kind, weight, low, high = similarities
-    for instance in unsigned_range(matches[0], matches[1]):
-        mismatch = 0.0
-        for k in range(len(features)):
-            alike = similarity(kind[k], features[k], memory.features[member, instance, k], low[k], high[k])
-            mismatch += parameters.mismatch_penalty[member] * weight[k] * (alike - 1)
-        i = unsigned(place)
-        into.trace[i] = trace(memory, parameters, member, instance, now)
-        into.mismatch[i], into.outcome[i] = mismatch, memory.outcome[member, instance]
-        into.noise[i], into.draw[i] = noise, uniform(streams, stream)
-        place += 1
-    return place
-
-
-@lean_kernel
-def blend(retrieved: Retrievals, edges: Ints, temperature: Floats, values: Floats) -> None:
-    """The value of each option of a batch. Option j's instances are at `edges[j]` up to `edges[j + 1]`."""
-    trace, mismatch, noise, u, outcome, activation, weight = retrieved
-    for i in range(edges[-1]):
-        activation[i] = log(trace[i]) + mismatch[i] + noise[i] * log(u[i] / (1 - u[i]))
-
-    # Weights are relative to the option's most active instance, so that they cannot all underflow.
-    for option in range(len(edges) - 1):
-        instances = unsigned_range(edges[option], edges[option + 1])
-        highest, coldness = -math.inf, 1 / temperature[option]
-        for i in instances:
-            highest = max(highest, activation[i])
-        for i in instances:
-            weight[i] = (activation[i] - highest) * coldness
-    for i in range(edges[-1]):
-        weight[i] = exp(weight[i])
-
-    # Outcomes are relative to the first, so that equal ones blend to exactly their value and ties stay ties.
-    for option in range(len(edges) - 1):
-        reference, total, blended = outcome[edges[option]], 0.0, 0.0
-        for i in unsigned_range(edges[option], edges[option + 1]):
-            total += weight[i]
-            blended += weight[i] * (outcome[i] - reference)
-        values[option] = reference + blended / total

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
-from cogserve_services.ibl.deciding import Clocks, new_batch
+from cogserve_services.ibl.deciding import Clocks
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.equations import Parameters, Retrievals, Similarities, blend, retrieve
+from cogserve_services.ibl.equations import Parameters, Retrievals, Similarities, ask, blend, workspace
 from cogserve_services.ibl.memory import Memory, empty_memory, matching, read, remember, rewritten, with_room
 from cogserve_services.interfaces import Situation
 
@@ -37,27 +37,27 @@ def explain(
     store_default: bool,
 ) -> list[Blend]:
     table, width = read(memory, member), memory.features.shape[2]
-    earlier = table.where(np.abs(table.source) != clocks.choices[member])
+    earlier = table.where((table.time < clocks.now[member]) & (table.began != clocks.choices[member]))
     first, count = options.first[situation.option_set[0]], options.size[situation.option_set[0]]
     room = len(earlier.key) + count
     then = with_room(rewritten(empty_memory(1, width), 0, earlier), room, room)
     own = Parameters._make([*(values[[member]] for values in parameters[:-2]), *parameters[-2:]])
-    now, noise, streams = clocks.now[member], own.noise[0], clocks.stream_at_choice[[member]]
-    default, batch = own.default_utility[0], new_batch(then)
-    features, retrieved = batch.features, batch.retrievals
+    now, stream, default = clocks.now[member], clocks.stream_at_choice[member], own.default_utility[0]
+    probes, retrieved = workspace(1, room, width)
+    features = probes.features[0]
 
     blends = []
     for option in range(first, first + count):
         key = np.uint64(encode(options, situation.observation[0], option, features))
         low, high = matches = matching(then, 0, key)
-        batch.value[0] = math.inf if math.isnan(default) else default
+        probes.value[0] = math.inf if math.isnan(default) else default
         if low < high:
-            retrieve(then, own, similarities, 0, matches, features, now, noise, streams, 0, retrieved, 0)
-            blend(retrieved, np.array([0, high - low]), own.temperature, batch.value)
+            stream = np.uint64(ask(probes, 0, 0, matches, now, own.noise[0], stream))
+            blend(then, own, similarities, probes, 1, retrieved)
         found = Retrievals._make(column[: high - low].copy() for column in retrieved)
         described = then.features[0, low:high].copy(), found.outcome, np.diff(then.start[0, low : high + 1])
         working = np.log(found.trace), found.mismatch, found.activation, found.weight / found.weight.sum()
-        blends.append(Blend(batch.value[0], *described, *working))
+        blends.append(Blend(probes.value[0], *described, *working))
         if low == high and store_default and not math.isnan(default):
             remember(then, 0, key, features, default, 0, 0)
     return blends

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import lean_kernel, prefetch, unsigned
+from cogserve_services.compiled import ONE, lean_kernel, prefetch, shift_up, unsigned, unsigned_range
 
 LATEST_TIME = 2**31 - 1
-_ROWS_AHEAD = 6
+_MEMBERS_AHEAD = 6
+_WORTH_SEARCHING = 16  # with fewer instances, counting beats a search's mispredicted branches
 
 
 class Memory(NamedTuple):
@@ -26,9 +27,11 @@ class Memory(NamedTuple):
     key: Keys
     features: Floats
     outcome: Floats
+    began: NDArray[np.int32]  # the number of the member's choice at which it was first stored; 0 if given
     start: NDArray[np.int32]  # instance i has the occurrences from start[i] up to start[i + 1]
     time: NDArray[np.int32]  # ascending within an instance
-    source: NDArray[np.int32]  # +n: the outcome of the member's nth choice; -n: seen at it; 0: given
+    choice: NDArray[np.int32]  # the number of the choice whose outcome this is, or 0
+    """Only a lone agent's outcomes can be revised, so in a larger cohort this has no rows."""
 
 
 class Occurrences(NamedTuple):
@@ -37,8 +40,9 @@ class Occurrences(NamedTuple):
     key: Keys
     features: Floats
     outcome: Floats
+    began: NDArray[np.int32]
     time: NDArray[np.int32]
-    source: NDArray[np.int32]
+    choice: NDArray[np.int32]
 
     def where(self, kept: NDArray[np.bool_] | Ints) -> "Occurrences":
         return Occurrences._make(column[kept] for column in self)
@@ -55,16 +59,16 @@ def empty_memory(members: int, features: int) -> Memory:
         key=np.zeros(rows, np.uint64),
         features=np.zeros((*rows, features)),
         outcome=np.zeros(rows),
+        began=np.zeros(rows, np.int32),
         start=np.zeros((members, 2), np.int32),
         time=np.zeros(rows, np.int32),
-        source=np.zeros(rows, np.int32),
+        choice=np.zeros((int(members == 1), 1), np.int32),
     )
 
 
 def with_room(memory: Memory, instances: int, occurrences: int) -> Memory:
     """The memory, enlarged if a member could not hold this many."""
-    key = grown(memory.key, instances, axis=1)
-    start = memory.start
+    key, start = grown(memory.key, instances, axis=1), memory.start
     if key is not memory.key:
         start = np.pad(start, ((0, 0), (0, key.shape[1] + 1 - start.shape[1])))
     return Memory(
@@ -72,24 +76,24 @@ def with_room(memory: Memory, instances: int, occurrences: int) -> Memory:
         key,
         grown(memory.features, instances, axis=1),
         grown(memory.outcome, instances, axis=1),
+        grown(memory.began, instances, axis=1),
         start,
         grown(memory.time, occurrences, axis=1),
-        grown(memory.source, occurrences, axis=1),
+        grown(memory.choice, occurrences, axis=1),
     )
 
 
 def read(memory: Memory, member: int) -> Occurrences:
     start = memory.start[member, : memory.instances[member] + 1]
     instance = np.repeat(np.arange(len(start) - 1), np.diff(start))
-    key, features, outcome = (
-        column[member, instance] for column in (memory.key, memory.features, memory.outcome)
-    )
+    time = memory.time[member, : start[-1]].copy()
     return Occurrences(
-        key,
-        features,
-        outcome,
-        memory.time[member, : start[-1]].copy(),
-        memory.source[member, : start[-1]].copy(),
+        memory.key[member, instance],
+        memory.features[member, instance],
+        memory.outcome[member, instance],
+        memory.began[member, instance],
+        time,
+        memory.choice[0, : len(time)].copy() if len(memory.choice) else np.zeros_like(time),
     )
 
 
@@ -103,11 +107,10 @@ def rewritten(memory: Memory, members: Ints | int, table: Occurrences) -> Memory
     firsts, count = np.flatnonzero(is_first), len(table.key)
     memory = with_room(memory, len(firsts), count)
     memory.instances[members] = len(firsts)
-    memory.key[members, : len(firsts)] = table.key[firsts]
-    memory.features[members, : len(firsts)] = table.features[firsts]
-    memory.outcome[members, : len(firsts)] = table.outcome[firsts]
+    for name in ("key", "features", "outcome", "began"):
+        getattr(memory, name)[members, : len(firsts)] = getattr(table, name)[firsts]
     memory.start[members, : len(firsts) + 1] = np.append(firsts, count)
-    memory.time[members, :count], memory.source[members, :count] = table.time, table.source
+    memory.time[members, :count], memory.choice[:, :count] = table.time, table.choice
     return memory
 
 
@@ -116,15 +119,14 @@ def checked(saved: Memory, like: Memory, now: Ints) -> Memory:
     damaged = "snapshot: its IBL memory is damaged"
     require([(a.dtype, a.ndim) for a in saved] == [(a.dtype, a.ndim) for a in like], damaged)
     members, instances, occurrences = len(like.key), saved.key.shape[1], saved.time.shape[1]
-    by_instance, by_occurrence = (members, instances), (members, occurrences)
-    shapes = [(members,), by_instance, (*by_instance, like.features.shape[2]), by_instance]
-    shapes += [(members, instances + 1), by_occurrence, by_occurrence]
+    by_instance = (members, instances)
+    shapes = [(members,), by_instance, (*by_instance, like.features.shape[2]), by_instance, by_instance]
+    shapes += [(members, instances + 1), (members, occurrences), (len(like.choice), occurrences)]
     require([column.shape for column in saved] == shapes, damaged)
     require(((saved.instances >= 0) & (saved.instances <= instances)).all(), damaged)
     in_use = np.arange(instances) < saved.instances[:, None]
-    require(
-        (saved.start[:, 0] == 0).all() and (np.diff(saved.start.astype(np.int64))[in_use] > 0).all(), damaged
-    )
+    counts = np.diff(saved.start.astype(np.int64))
+    require((saved.start[:, 0] == 0).all() and (counts[in_use] > 0).all(), damaged)
     used = saved.start[np.arange(members), saved.instances]
     is_stored = np.arange(occurrences) < used[:, None]
     in_the_past = (saved.time >= 0) & (saved.time <= now[:, None])
@@ -133,71 +135,90 @@ def checked(saved: Memory, like: Memory, now: Ints) -> Memory:
 
 
 @lean_kernel
-def fullest(memory: Memory) -> tuple[int, int]:
-    """The most instances, and the most occurrences, that any member holds."""
-    instances = occurrences = 0
+def most_occurrences(memory: Memory) -> int:
+    most = 0
     for member in range(len(memory.instances)):
-        instances = max(instances, memory.instances[member])
-        occurrences = max(occurrences, memory.start[member, memory.instances[member]])
-    return instances, occurrences
+        most = max(most, memory.start[member, memory.instances[member]])
+    return most
 
 
 @lean_kernel
-def warm(memory: Memory, column: NDArray[np.int32], members: Ints, row: int) -> None:
-    """Fetch the occurrences of a member a few rows on. A large cohort's do not fit in the cache."""
-    if row + _ROWS_AHEAD < len(members):
-        member = members[row + _ROWS_AHEAD]
-        for occurrence in range(0, min(memory.start[member, memory.instances[member]] + 16, 256), 16):
-            prefetch(column[member], occurrence)
+def warm(memory: Memory, member: int) -> None:
+    """Fetch the times of a member a few rows on. A large cohort's do not fit in the cache."""
+    ahead = member + unsigned(_MEMBERS_AHEAD)
+    if ahead < unsigned(len(memory.time)):
+        used = memory.start[member, unsigned(memory.instances[member])]
+        for line in unsigned_range(0, min(used // 16 + 1, 16)):
+            prefetch(memory.time[ahead], line * unsigned(16))
 
 
 @lean_kernel
 def matching(memory: Memory, member: int, key: np.uint64) -> tuple[int, int]:
     """The range of the member's instances that have this key."""
-    keys = memory.key[member, : memory.instances[member]]
-    if len(keys) > 16:
+    held = memory.instances[member]
+    if held > _WORTH_SEARCHING:
+        keys = memory.key[member, :held]
         return int(np.searchsorted(keys, key)), int(np.searchsorted(keys, key, side="right"))
-    first = last = 0
-    for other in keys:  # counting beats a search's mispredicted branches
-        first += other < key
-        last += other <= key
-    return first, last
+    first = end = 0
+    for instance in unsigned_range(0, held):
+        first += memory.key[member, instance] < key
+        end += memory.key[member, instance] <= key
+    return first, end
 
 
 @lean_kernel
 def remember(
-    memory: Memory, member: int, key: np.uint64, features: Floats, outcome: float, time: int, source: int
+    memory: Memory, member: int, key: np.uint64, features: Floats, outcome: float, time: int, choice: int
 ) -> None:
-    """Add one occurrence. The memory must have room for it."""
-    place, last = matching(memory, member, key)
-    beyond = last
-    while place < beyond:
-        middle = (place + beyond) // 2
-        if _order(memory, member, middle, features, outcome) < 0:
-            place = middle + 1
-        else:
-            beyond = middle
-    start = memory.start[member]
-    if place == last or _order(memory, member, place, features, outcome) != 0:
+    """Add one occurrence. The memory must have room for it.
+
+    `choice` is +n for the outcome of the member's nth choice, -n for another stored at it, and otherwise 0.
+    """
+    place, held = _place(memory, member, key, features, outcome), unsigned(memory.instances[member])
+    if place == held or _order(memory, member, place, key, features, outcome):
         _open_instance(memory, member, place)
         memory.key[member, place], memory.outcome[member, place] = key, outcome
+        memory.began[member, place] = abs(choice)
         for feature in range(len(features)):
             memory.features[member, place, feature] = features[feature]
 
-    times, sources, instances = memory.time[member], memory.source[member], memory.instances[member]
-    slot = start[place + 1]
-    while slot > start[place] and times[slot - 1] > time:
-        slot -= 1
-    _shift_up(times, slot, start[instances])
-    _shift_up(sources, slot, start[instances])
-    times[slot], sources[slot] = time, source
-    for later in range(place + 1, instances + 1):
+    start, held = memory.start[member], unsigned(memory.instances[member])
+    slot, used = unsigned(start[place + ONE]), unsigned(start[held])
+    while slot > unsigned(start[place]) and memory.time[member, slot - ONE] > time:
+        slot -= ONE
+    shift_up(memory.time[member], slot, used)
+    memory.time[member, slot] = time
+    if len(memory.choice):
+        shift_up(memory.choice[0], slot, used)
+        memory.choice[0, slot] = max(choice, 0)
+    for later in unsigned_range(place + ONE, held + ONE):
         start[later] += 1
 
 
 @lean_kernel
-def _order(memory: Memory, member: int, instance: int, features: Floats, outcome: float) -> float:
-    """Negative if the instance sorts before these features and outcome, and 0 if it has them."""
+def _place(memory: Memory, member: int, key: np.uint64, features: Floats, outcome: float) -> int:
+    """How many of the member's instances sort before this one."""
+    low, high = 0, memory.instances[member]
+    while high - low > (0 if len(features) else _WORTH_SEARCHING):
+        middle = (low + high) // 2
+        if _order(memory, member, unsigned(middle), key, features, outcome) < 0:
+            low = middle + 1
+        else:
+            high = middle
+    place = low
+    for instance in unsigned_range(low, high):
+        other = memory.key[member, instance]
+        place += (other < key) | ((other == key) & (memory.outcome[member, instance] < outcome))
+    return unsigned(place)
+
+
+@lean_kernel
+def _order(
+    memory: Memory, member: int, instance: int, key: np.uint64, features: Floats, outcome: float
+) -> float:
+    """Negative if the instance sorts before this key, features and outcome, and 0 if it has them."""
+    if memory.key[member, instance] != key:
+        return -1.0 if memory.key[member, instance] < key else 1.0
     for feature in range(len(features)):
         if memory.features[member, instance, feature] != features[feature]:
             return float(memory.features[member, instance, feature] - features[feature])
@@ -206,17 +227,10 @@ def _order(memory: Memory, member: int, instance: int, features: Floats, outcome
 
 @lean_kernel
 def _open_instance(memory: Memory, member: int, place: int) -> None:
-    count, width = memory.instances[member], memory.features.shape[2]
-    _shift_up(memory.key[member], place, count)
-    _shift_up(memory.outcome[member], place, count)
-    _shift_up(memory.start[member], place, count + 1)
-    for instance in range(count, place, -1):
-        for feature in range(width):
-            memory.features[member, instance, feature] = memory.features[member, instance - 1, feature]
+    held = unsigned(memory.instances[member])
+    shift_up(memory.key[member], place, held)
+    shift_up(memory.features[member], place, held)
+    shift_up(memory.outcome[member], place, held)
+    shift_up(memory.began[member], place, held)
+    shift_up(memory.start[member], place, held + ONE)
     memory.instances[member] += 1
-
-
-@lean_kernel
-def _shift_up(values: NDArray[np.generic], first: int, end: int) -> None:
-    for step in range(end - first):
-        values[unsigned(end - step)] = values[unsigned(end - step - 1)]

@@ -134,8 +134,9 @@ def _blend_draws(
         values[:] = reference
         return
     highest = -math.inf
+    trace(memory, parameters, member, unsigned(first), last - first, now, base, unsigned(first))
     for instance in range(first, last):
-        base[instance] = math.log(trace(memory, parameters, member, unsigned(instance), now))
+        base[instance] = math.log(base[instance])
         highest = max(highest, base[instance])
     total[:], values[:] = 0, 0
     for instance in range(first, last):

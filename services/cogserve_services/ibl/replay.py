@@ -21,7 +21,7 @@ def cohorts(
     longest = int((trials.start[history + 1] - trials.start[history]).max())
     room = trials.open.shape[1] + longest * max(1, trials.forgone.shape[1])
     size = min(len(history), max(1, _OCCURRENCES_AT_ONCE // room))
-    memory, powers = with_room(empty_memory(size, 0), room, room), np.zeros((size, longest + 1))
+    memory, powers = with_room(empty_memory(size, 0), room, room), np.zeros((size, longest))
     for first in range(0, len(history), size):
         rows = slice(first, first + size)
         parameters = read_parameters(

@@ -5,7 +5,7 @@ import numpy as np
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.errors import Unimplemented
 from cogserve_api.sealed import nest, take_nested
-from cogserve_services.compiled import kernel
+from cogserve_services.compiled import kernel, unsigned
 from cogserve_services.ibl.agent import IblAgent
 from cogserve_services.ibl.credit import Credit, Experience, demonstrated_returns
 from cogserve_services.ibl.memory import Memory, remember
@@ -28,7 +28,8 @@ class ReturnIbl(IblAgent):
             self.parameters.default_utility[np.isnan(cohort.parameters["default_utility"])] = hopeful
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
-        now = self.clocks.learned_at[members] = self.clocks.now[members]
+        now = self.clocks.now[members]
+        self.clocks.learned_at[members] = np.maximum(self.clocks.learned_at[members], now)
         latest = Experience(*self.encoding.chosen(self.options, transitions), transitions.reward, now)
         owners, due = self.credit.settle(members, latest, transitions.ending)
         if len(owners):
@@ -61,4 +62,6 @@ class ReturnIbl(IblAgent):
 @kernel
 def _remember_all(memory: Memory, owners: Ints, due: Experience) -> None:
     for row, member in enumerate(owners):
-        remember(memory, member, due.key[row], due.features[row], due.utility[row], due.time[row], 0)
+        remember(
+            memory, unsigned(member), due.key[row], due.features[row], due.utility[row], due.time[row], 0
+        )

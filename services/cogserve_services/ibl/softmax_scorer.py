@@ -5,10 +5,18 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cogserve_api.arrays import Floats, Ints, Keys
+from cogserve_api.arrays import Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.compiled import lean_kernel
-from cogserve_services.ibl.equations import Parameters, Retrievals, Similarities, blend, retrieve
+from cogserve_services.compiled import lean_kernel, unsigned_range
+from cogserve_services.ibl.equations import (
+    Parameters,
+    Probes,
+    Retrievals,
+    Similarities,
+    ask,
+    blend,
+    workspace,
+)
 from cogserve_services.ibl.memory import Memory, matching
 from cogserve_services.ibl.replay import cohorts, store_defaults, store_trial
 from cogserve_services.ibl.softmax_agent import Softmax, prefer, read_rule, without_noise
@@ -34,13 +42,7 @@ class SoftmaxScorer(Scorer[IblSoftmaxSpec]):
                 self.histories,
                 history[rows],
                 scores._replace(first=scores.first[rows]),
-                Retrievals(*np.empty((len(Retrievals._fields), memory.key.shape[1]))),
-                (
-                    np.zeros(actions + 1, np.int64),
-                    np.empty(actions),
-                    np.empty(actions),
-                    np.zeros(1, np.uint64),
-                ),
+                *workspace(actions, memory.key.shape[1], 0),
             )
 
 
@@ -50,33 +52,26 @@ def _replay(
     trials: Histories,
     history: Ints,
     scores: Scores,
+    probes: Probes,
     retrieved: Retrievals,
-    workspace: tuple[Ints, Floats, Floats, Keys],
 ) -> None:
-    (memory, parameters, exact, rule), (edges, temperature, values, stream) = model, workspace
-    for member in range(len(history)):
+    (memory, parameters, exact, rule), values = model, probes.value
+    for member in unsigned_range(0, len(history)):
         store_defaults(memory, parameters, member, len(values))
-        temperature[:] = parameters.temperature[member]
         start, chosen = trials.start[history[member]], -1
         for trial in range(start, trials.start[history[member] + 1]):
             now = trial - start + 1
-            for action in range(len(values)):
-                found, place = matching(memory, member, np.uint64(action)), edges[action]
-                edges[action + 1] = retrieve(
-                    memory,
-                    parameters,
-                    exact,
+            for action in unsigned_range(0, len(values)):
+                ask(
+                    probes,
+                    action,
                     member,
-                    found,
-                    values[:0],
+                    matching(memory, member, np.uint64(action)),
                     now,
                     0.0,
-                    stream,
-                    0,
-                    retrieved,
-                    place,
+                    np.uint64(0),
                 )
-            blend(retrieved, edges, temperature, values)
+            blend(memory, parameters, exact, probes, len(values), retrieved)
             for action in range(len(values)):
                 preference = prefer(rule, member, values[action], action == chosen)
                 values[action] = preference if trials.open[trial, action] else -math.inf

@@ -14,7 +14,7 @@ from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1 import agent_pb2 as pb
 from cogserve_api.v1 import play_pb2
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Store, Transitions, overwrite
-from cogserve_services.serving.hosted import Hosted, implementation_of, read_members
+from cogserve_services.serving.hosted import Hosted, Roster, implementation_of
 from cogserve_services.streams import open_streams
 from cogserve_specs.base import AgentSpec
 from cogserve_specs.complaints import complain
@@ -59,7 +59,7 @@ class AgentCohort(HostedLearner):
     def __init__(
         self, spec: AgentSpec, keys: Keys, request: pb.CreateAgentRequest, store: Store | None
     ) -> None:
-        self.spec, self.size = spec, len(keys)
+        self.spec, self.size, self.roster = spec, len(keys), Roster(len(keys))
         self.start(request.task, keys, request.parameters, store)
         self.options, self.features = self.cohort.options, len(request.task.observation)
         # Each member's latest decision.
@@ -75,22 +75,20 @@ class AgentCohort(HostedLearner):
 
     def step(self, request: pb.StepRequest) -> pb.StepResponse:
         reply = pb.StepResponse()
-        members = read_members(request.situation.members, self.size, "situation.members")
+        members = self.roster.read(request.situation.members, "situation.members")
         situation = self._read_choosable(request.situation, len(members))
-        if request.feedback.members:
-            answered, transitions = self._read_feedback(request, members, situation)
+        if len(answered := self.roster.read(request.feedback.members, "feedback.members")):
+            transitions = self._read_feedback(request.feedback, answered, members, situation)
             self.learner.learn(answered, transitions)
-            self.awaits_feedback[answered] = False
+            self.awaits_feedback[self.roster.index(answered)] = False
             if self.learner.measures and request.feedback.final.members:
-                reply.measures = pack(
-                    self.learner.measure(answered[transitions.ending.nonzero()]), np.float64
-                )
+                ended = answered[transitions.ending.nonzero()]
+                reply.measures = pack(self.learner.measure(ended), np.float64)
         if len(members):
-            choices = self.learner.choose(members, situation)
-            if self.features:
-                self.observation[members] = situation.observation
-            self.option_set_id[members] = np.frombuffer(request.situation.option_sets, np.uint64)
-            self.choice[members], self.awaits_feedback[members] = choices, True
+            choices, rows = self.learner.choose(members, situation), self.roster.index(members)
+            self.observation[rows] = situation.observation
+            self.option_set_id[rows] = np.frombuffer(request.situation.option_sets, np.uint64)
+            self.choice[rows], self.awaits_feedback[rows] = choices, True
             reply.choices = pack(choices, np.int32)
         return reply
 
@@ -103,16 +101,15 @@ class AgentCohort(HostedLearner):
         return pb.EvaluateResponse(choices=pack(self.learner.evaluate(members, situation, streams), np.int32))
 
     def teach(self, request: pb.TeachRequest) -> pb.TeachResponse:
-        members = read_members(request.members, self.size)
+        members = self.roster.read(request.members)
         require(len(members), "members: name one or more")
         match request.WhichOneof("lesson"):
             case "demonstration":
                 self.learner.watch(members, self._read_demonstration(request.demonstration))
             case "examples":
                 inputs = arrays.from_message(request.examples.inputs, "examples.inputs")
-                self.learner.study(
-                    members, inputs, arrays.from_message(request.examples.targets, "examples.targets")
-                )
+                targets = arrays.from_message(request.examples.targets, "examples.targets")
+                self.learner.study(members, inputs, targets)
             case "states" | "pairs" as lesson:
                 require(len(members) == self.size, "members: the task's model is taught to all of them")
                 self.learner.learn_model(getattr(request, lesson))
@@ -153,45 +150,39 @@ class AgentCohort(HostedLearner):
 
     def _read_situation(self, message: play_pb2.Situation, rows: int, field: str) -> Situation:
         observation = unpack_numbers(message.observation, f"{field}.observation", rows, self.features)
-        ids = unpack(message.option_sets, np.uint64, f"{field}.option_sets", rows)
-        return Situation(observation, self.options.find(ids))
+        return Situation(observation, self.options.unpack(message.option_sets, rows, f"{field}.option_sets"))
 
     def _read_choosable(self, message: play_pb2.Situation, rows: int) -> Situation:
         situation = self._read_situation(message, rows, "situation")
-        require(
-            every(self.options.count[situation.option_set]), "situation.option_sets: one of them is empty"
-        )
+        distinct = situation.option_set[: len(message.option_sets) // 8]
+        require(every(self.options.count[distinct]), "situation.option_sets: one of them is empty")
         return situation
 
     def _read_feedback(
-        self, request: pb.StepRequest, shown: Ints, situation: Situation
-    ) -> tuple[Ints, Transitions]:
-        feedback = request.feedback
-        all_shown = feedback.members == request.situation.members
-        members = shown if all_shown else read_members(feedback.members, self.size, "feedback.members")
-        if not every(self.awaits_feedback[members]):
+        self, feedback: play_pb2.Feedback, members: Ints, shown: Ints, situation: Situation
+    ) -> Transitions:
+        rows, theirs = len(members), self.roster.index(members)
+        if not every(self.awaits_feedback[theirs]):
             raise FailedPrecondition("feedback.members: some have no decision that awaits feedback")
-        rows = len(members)
         reward = unpack_numbers(feedback.reward, "feedback.reward", rows)
         if feedback.bonus:
             reward += unpack_numbers(feedback.bonus, "feedback.bonus", rows)
         forgone = None
         if feedback.forgone:
-            forgone = unpack_numbers(
-                feedback.forgone, "feedback.forgone", rows, len(self.cohort.task.actions)
-            )
+            actions = len(self.cohort.task.actions)
+            forgone = unpack_numbers(feedback.forgone, "feedback.forgone", rows, actions)
         ending = _read_endings(feedback.ending, "feedback.ending", rows)
-        before = Situation(self.observation.take(members, 0), self.options.find(self.option_set_id[members]))
-        option = self.options.chosen(before.option_set, self.choice[members])
-        after = situation if all_shown else _rows_of(situation, shown, members, needed=ending == 0)
-        (ended,) = ending.nonzero()
-        if len(ended) or feedback.final.members:
+        before = Situation(self.observation[theirs].copy(), self.options.find(self.option_set_id[theirs]))
+        option = self.options.chosen(before.option_set, self.choice[theirs])
+        after = situation if members is shown else _rows_of(situation, shown, members, needed=ending == 0)
+        if np.count_nonzero(ending) or feedback.final.members:
+            (ended,) = ending.nonzero()
             named = feedback.final.members == pack(members[ended], np.int32)
             require(named, "feedback.final: must hold those who ended")
             final = self._read_situation(feedback.final, len(ended), "feedback.final")
             after = Situation(after.observation.copy(), after.option_set.copy())
             after.observation[ended], after.option_set[ended] = final
-        return members, Transitions(before, option, reward, ending, after, forgone)
+        return Transitions(before, option, reward, ending, after, forgone)
 
     def _read_demonstration(self, message: pb.Demonstration) -> Transitions:
         choices = unpack_indices(message.choices, "demonstration.choices")
@@ -213,16 +204,14 @@ def _rows_of(situation: Situation, shown: Ints, members: Ints, needed: arrays.Bo
     found = not len(places) or (places[-1] < len(shown) and every(shown[places] == members[needed]))
     require(found, "situation.members: must include all whose episode goes on")
     rows = Situation(np.zeros((len(members), situation.observation.shape[1])), np.zeros_like(members))
-    rows.observation[needed], rows.option_set[needed] = (
-        situation.observation[places],
-        situation.option_set[places],
-    )
+    rows.observation[needed] = situation.observation[places]
+    rows.option_set[needed] = situation.option_set[places]
     return rows
 
 
 def _read_endings(data: bytes, field: str, rows: int) -> arrays.Endings:
     ending = unpack(data, np.uint8, field, rows).copy()
-    require(not data.translate(None, b"\0\1\2"), f"{field}: each must be 0, 1 or 2")
+    require(every(ending <= arrays.TRUNCATED), f"{field}: each must be 0, 1 or 2")
     return ending
 
 

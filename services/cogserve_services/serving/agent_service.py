@@ -6,7 +6,7 @@ from cogserve_api.arrays import pack
 from cogserve_api.v1 import agent_pb2 as pb
 from cogserve_services.serving.agent_cohort import AgentCohort
 from cogserve_services.serving.host import Host
-from cogserve_services.serving.hosted import read_keys, read_members, read_spec
+from cogserve_services.serving.hosted import read_keys, read_spec
 
 
 class AgentService:
@@ -50,5 +50,5 @@ class AgentService:
 
     def Measure(self, request: pb.MeasureRequest, _: object) -> pb.MeasureResponse:
         with self.cohorts.reading(request.cohort, AgentCohort) as cohort:
-            measures = cohort.learner.measure(read_members(request.members, cohort.size))
+            measures = cohort.learner.measure(cohort.roster.read(request.members))
             return pb.MeasureResponse(measures=pack(measures, np.float64))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ValidationError
 
-from cogserve_api.arrays import Ints, Keys, every, unpack, unpack_indices
+from cogserve_api.arrays import Ints, Keys, every, pack, unpack, unpack_indices
 from cogserve_api.errors import InvalidArgument, require
 from cogserve_api.sealed import blob, take_blob
 from cogserve_services.interfaces import State, Stateful
@@ -81,8 +81,25 @@ def read_keys(data: bytes) -> Keys:
     return unpack(data, np.uint64, "keys")
 
 
-def read_members(data: bytes, size: int, field: str = "members") -> Ints:
-    members = unpack_indices(data, field)
-    if data and not (members[0] >= 0 and members[-1] < size and every(members[1:] > members[:-1])):
-        raise InvalidArgument(f"{field}: must be ascending, from 0 to {size - 1}")
-    return members
+class Roster:
+    """Reads `members` fields. A run names the same members step after step, so the latest are kept."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self._packed, self._members = size, b"", np.zeros(0, np.int64)
+
+    def read(self, packed: bytes, field: str = "members") -> Ints:
+        if packed != self._packed:
+            members = unpack_indices(packed, field)
+            if packed and not (
+                members[0] >= 0 and members[-1] < self.size and every(members[1:] > members[:-1])
+            ):
+                raise InvalidArgument(f"{field}: must be ascending, from 0 to {self.size - 1}")
+            self._packed, self._members = packed, members
+        return self._members
+
+    def pack(self, members: Ints) -> bytes:
+        return self._packed if members is self._members else pack(members, np.int32)
+
+    def index(self, members: Ints) -> Ints | slice:
+        """The same rows as `members`. Where those are everyone it is a slice, which gives views."""
+        return slice(None) if len(members) == self.size else members

@@ -151,6 +151,5 @@ class IblSpec(PrimedSpec, FittableSpec):
         return 1024 + len(self.instances) * (32 + 8 * len(self.similarity))
 
     def cohort_size(self) -> int:
-        return max(
-            1, min(64 if self.demonstrations else super().cohort_size(), 200_000_000 // self.member_bytes())
-        )
+        usual = 64 if self.demonstrations else super().cohort_size()
+        return max(1, min(usual, 200_000_000 // self.member_bytes()))

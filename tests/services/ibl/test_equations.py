@@ -171,3 +171,15 @@ def test_the_vectorised_log_and_exp_are_the_real_ones(x, y):
     assert elementary.log(x) == pytest.approx(math.log(x), rel=1e-15, abs=0)
     assert elementary.exp(y) == pytest.approx(math.exp(y), rel=1e-15, abs=0)
     assert elementary.exp(-701 - x) == 0
+
+
+@pytest.mark.parametrize("utility", ["reward", "return"])
+def test_an_occurrence_set_in_the_future_is_in_the_past_by_the_next_choice(utility):
+    agent = cogserve.Agent({"kind": "ibl", "noise": 0, "temperature": 1, "utility": utility})
+    agent.choose(["a"])
+    agent.remember("a", 7, time=100)
+    agent.respond(1, terminated=True)
+    agent.choose(["a"])
+    shown = agent.explain()
+    assert shown.time[0] == 101
+    assert shown.blended[0] == pytest.approx((7 + 1 * 100**-0.5) / (1 + 100**-0.5))

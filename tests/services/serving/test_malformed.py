@@ -120,7 +120,7 @@ def test_malformed_requests_are_refused(agent, task, served):
 def test_malformed_live_requests_are_refused(kind, served, monkeypatch):
     service = service_of(kind)
     connection = Mangling(service, served(service)[service], seed=kind)
-    monkeypatch.setattr("cogserve.live.connection_to", lambda *_: connection)
+    monkeypatch.setattr("cogserve.live.Services.__getitem__", lambda *_: connection)
     while connection.sent < 100:
         with suppress(*REFUSALS), cogserve.Agent(small_agent(kind).model_dump(exclude_unset=True)) as agent:
             seen = {"light": 1.0} if kind in ("ibl", "dqn", "sarsa_cc") else None

@@ -43,7 +43,7 @@ def _second_weighing(study: Study, weighing: str) -> dict[str, float]:
     ) as task:
         situation = task.reset(only, 1, cases=only)
         for label in ("6U v 6U" if weighing == "3LN v 3LN" else "4U v 4U", weighing):
-            rows = task.options.rows(task.options.find(np.frombuffer(situation.option_sets, np.uint64))[0])
+            rows = task.options.offered(situation)
             reply = task.act(situation.members, pack([task.options.labels[rows].index(label)], np.int32))
             situation = reply.situation
         return dict(zip(task.task.outcomes, np.frombuffer(reply.feedback.outcomes), strict=True))

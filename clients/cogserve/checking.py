@@ -1,0 +1,38 @@
+"""`cogserve check`. It stays quick by importing the heavy libraries only for a spec that names files."""
+
+from pathlib import Path
+
+from cogserve_specs.base import named_files
+from cogserve_specs.experiment import Experiment
+from cogserve_specs.files import content_of, load
+from cogserve_specs.recording import RecordingSpec, is_recording
+
+
+def check(path: Path) -> str:
+    """A sentence on what a valid spec of any sort is. An invalid one raises `InputError`."""
+    keys = content_of(path).keys()
+    if keys & {"data", "models"}:
+        from cogserve_specs.fit import Fit, Recovery
+
+        study, spec = (
+            ("a fit", load(path, Fit)) if "data" in keys else ("a recovery study", load(path, Recovery))
+        )
+        return f"{path} is valid: {study} of {', '.join(model.title for model in spec.models)}."
+    if is_recording(keys):
+        task = load(path, RecordingSpec).task
+        return f"{path} is valid for recording people on {task.kind}; to be run, it would need an agent."
+    experiment = load(path, Experiment)
+    _check_files(experiment)
+    count, agents = len(experiment.conditions), ", ".join(experiment.players)
+    size = f"{count} condition{'s' * (count > 1)} of {experiment.participants:,} participants"
+    return f"{path} is valid: {agents} on {experiment.task.kind}, {size}."
+
+
+def _check_files(experiment: Experiment) -> None:
+    if any(named_files([[each.task, each.agent] for each in experiment.conditions])):
+        from cogserve.connections import Services
+        from cogserve.demonstrations.teaching import check_demonstrations
+        from cogserve.running.plan import whole_jobs
+
+        for job in whole_jobs(experiment):  # reads the task's files
+            check_demonstrations(job, Services({}))

@@ -1,0 +1,22 @@
+"""A user's decks for the Iowa task, from a file with a row for each card."""
+
+import numpy as np
+import pandas as pd
+
+from cogserve.data.cells import TOTAL
+from cogserve.data.tables import read_table
+
+
+def read_decks(path: str) -> dict[str, list[tuple[float, float]]]:
+    """Each deck's wins and losses, in the order of `card` or else of the file."""
+    table = read_table(path, ("deck", "card", "win", "loss"))
+    table = table.rows(np.array([not TOTAL.fullmatch(name) for name in table.text("deck")]))
+    cards = pd.DataFrame({"deck": table.text("deck"), "card": np.arange(len(table))})
+    cards["win"], cards["loss"] = table.numbers("win", "wins", "gain"), table.numbers("loss", "losses")
+    if column := table.find("card"):
+        cards["card"] = table.numbers(column)
+        table.require(~cards.duplicated(["deck", "card"]).to_numpy(), column, "each card once in its deck")
+    return {
+        str(deck): list(own.sort_values("card")[["win", "loss"]].itertuples(index=False, name=None))
+        for deck, own in cards.groupby("deck", sort=False)
+    }

@@ -1,0 +1,201 @@
+"""Turns on their way to the trial table.
+
+They are kept, and spilled, as *stretches*: a row for a lane's consecutive steps in one episode, with a list
+in each column that changes from step to step. In long episodes that is far smaller than the table itself.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cogserve.cohorts import Stage
+from cogserve.running.loop import Turn
+from cogserve.running.trial_table import TEXT, name_of_set, own_columns
+from cogserve_api.arrays import GOES_ON, TERMINATED, TRUNCATED, AnyArray, Ints, grown
+
+_SHORT_TAPE, _LONG_TAPE = 1 << 20, 1 << 26
+_NUMBERS = ("observation", "outcomes", "bonus", "forgone")
+
+
+class TrialLog:
+    def __init__(self, stage: Stage, episode: AnyArray, step: AnyArray) -> None:
+        """`episode` and `step` say where each lane stands before the first turn."""
+        self.task, self.options = stage.task, stage.options
+        self.episode, self.step = episode.astype(np.int32), step.astype(np.int32)
+        self._lanes: list[bytes] = []  # of each turn
+        self._option_sets: list[bytes] = []
+        self._packed: defaultdict[str, _Tape] = defaultdict(_Tape)
+        self.bytes = 0
+
+    def add(self, turn: Turn) -> None:
+        situation, feedback, packed = turn.situation, turn.feedback, self._packed
+        lanes, sets = feedback.members, situation.option_sets
+        same_lanes = bool(self._lanes) and lanes == self._lanes[-1]
+        self._lanes.append(self._lanes[-1] if same_lanes else lanes)
+        self._option_sets.append(sets)
+        self.bytes += 100 + len(sets) + (0 if same_lanes else 4 * len(lanes))  # sorting takes room too
+        fields = {
+            "choices": turn.choices,
+            "observation": situation.observation,
+            "final": feedback.final.observation,
+        }
+        fields |= {name: getattr(feedback, name) for name in ("reward", "ending", *_NUMBERS[1:])}
+        for name, data in fields.items():
+            packed[name].write(data)
+            self.bytes += len(data)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The trial table's rows, from `episode` on."""
+        return list(pa.table(unrolled(pa.table(self.stretches()[1]))).to_pylist())
+
+    def stretches(self) -> tuple[Ints, dict[str, Any]]:
+        """The lane of each stretch, and the columns. They are in order of lane, then time."""
+        order = _Order(self._lanes)
+        ending = order.of(self._field("ending", np.uint8))
+        is_last = ending != GOES_ON
+        is_last[order.lane_ends - 1] = True
+        last = np.flatnonzero(is_last)
+        place = order.lane_ends.searchsorted(last, "right")
+        lanes, earlier = order.lanes[place], np.arange(len(last)) - place.searchsorted(place)
+        offsets = pa.array(np.append(0, last + 1).astype(np.int32))
+
+        choice, shown = self._choices(order)
+        blocks = [self._field(name).reshape(len(ending), -1) for name in _NUMBERS]
+        numbers = [order.of(column) for block in blocks for column in block.T]
+        names = own_columns(self.task)
+        listed = {"choice": choice, "reward": order.of(self._field("reward")), "options": shown}
+        listed |= dict(zip(names, numbers, strict=False))
+        return lanes, {
+            "episode": self.episode[lanes] + earlier.astype(np.int32),
+            "step": np.where(earlier == 0, self.step[lanes], 0) + 1,
+            "ending": ending[last],
+            **{name: pa.ListArray.from_arrays(offsets, values) for name, values in listed.items()},
+            **dict(zip(names[len(numbers) :], self._final_observations(order, last), strict=True)),
+        }
+
+    def _choices(self, order: "_Order") -> tuple[Any, Any]:
+        """The label of each choice, and the name of the set that it was made from."""
+        options, positions = self.options, self._field("choices", np.int32)
+        if len(set(self._option_sets)) == 1 and len(self._option_sets[0]) == 8:
+            only = options.unpack(self._option_sets[0], 1)[0]
+            labels = options.labels[options.rows(only)]
+            chosen = order.of(positions.astype(_code_type(labels)))
+            return _text(chosen, labels), _text(np.zeros(len(chosen), np.int8), [name_of_set(options, only)])
+        turns = zip(self._option_sets, self._lanes, strict=True)
+        shown = np.concatenate([options.unpack(ids, len(lanes) // 4) for ids, lanes in turns])
+        sets, set_place = np.unique(order.of(shown), return_inverse=True)
+        rows, row_place = np.unique(order.of(options.first[shown] + positions), return_inverse=True)
+        labels, names = [options.labels[row] for row in rows], [name_of_set(options, each) for each in sets]
+        return _text(row_place, labels), _text(set_place, names)
+
+    def _final_observations(self, order: "_Order", last: Ints) -> AnyArray:
+        """A row for each feature. It is NaN for a stretch whose episode goes on."""
+        if not (features := len(self.task.observation)):
+            return np.zeros((0, len(last)))
+        ended = self._field("ending", np.uint8) != GOES_ON
+        known = np.vstack([np.full(features, np.nan), self._field("final").reshape(-1, features)])
+        return known[order.of(ended.cumsum() * ended)[last]].T.copy()
+
+    def _field(self, name: str, dtype: type[np.generic] = np.float64) -> AnyArray:
+        return self._packed[name].read().view(dtype)
+
+
+class _Tape:
+    """Bytes laid end to end. Numpy asks for huge pages, so this fills in half the time of a `bytearray`."""
+
+    def __init__(self) -> None:
+        self._held, self._length = np.zeros(0, np.uint8), 0
+
+    def write(self, data: bytes) -> None:
+        if data:
+            start, self._length = self._length, self._length + len(data)
+            if self._length > len(self._held):  # pages cost nothing until used, and every move costs new ones
+                self._held = grown(
+                    self._held, _LONG_TAPE if _SHORT_TAPE < self._length < _LONG_TAPE else self._length
+                )
+            self._held[start : self._length] = np.frombuffer(data, np.uint8)
+
+    def read(self) -> AnyArray:
+        return self._held[: self._length]
+
+
+class _Order:
+    """From the order of play to the order of lane, then time."""
+
+    def __init__(self, lanes_of_turns: list[bytes]) -> None:
+        self._turns, self._sorting = len(lanes_of_turns), None
+        if lanes_of_turns.count(lanes_of_turns[0]) == self._turns:
+            self.lanes = np.frombuffer(lanes_of_turns[0], np.int32).astype(np.int64)
+            steps = np.full(len(self.lanes), self._turns)
+        else:
+            played = np.frombuffer(b"".join(lanes_of_turns), np.int32)
+            self._sorting, counts = by_lane(played), np.bincount(played)
+            self.lanes = np.flatnonzero(counts)
+            steps = counts[self.lanes]
+        self.lane_ends = steps.cumsum()
+
+    def of(self, column: AnyArray) -> AnyArray:
+        """When the same lanes played every turn, sorting is only a transposition."""
+        return column.reshape(self._turns, -1).T.ravel() if self._sorting is None else column[self._sorting]
+
+
+def by_lane(lanes: AnyArray) -> Ints:
+    # Numpy's stable sort is a radix sort for 16-bit numbers.
+    return np.argsort(lanes.astype(np.uint16) if lanes.max() < 1 << 16 else lanes, kind="stable")
+
+
+def unrolled(stretches: Any) -> dict[str, Any]:
+    """The columns of the trial table, with a row for each step, from a table of stretches."""
+    columns = {name: _whole(stretches[name]) for name in stretches.column_names}
+    lengths = columns["reward"].value_lengths().to_numpy()
+    ends = lengths.cumsum(dtype=np.int32)
+    ending, steps = columns.pop("ending").to_numpy(), int(ends[-1])
+
+    def on_last_steps(values: AnyArray, otherwise: Any) -> AnyArray:
+        column = np.full(steps, otherwise)
+        column[ends - 1] = values
+        return column
+
+    trials: dict[str, Any] = {}
+    for name, column in columns.items():
+        if pa.types.is_list(column.type):
+            values = column.flatten()
+            trials[name] = values.cast(TEXT, safe=False) if pa.types.is_dictionary(values.type) else values
+        elif pa.types.is_floating(column.type):
+            trials[name] = on_last_steps(column.to_numpy(), np.nan)
+        elif pa.types.is_dictionary(column.type):
+            codes = column.indices.to_numpy().repeat(lengths)
+            trials[name] = pa.DictionaryArray.from_arrays(codes, column.dictionary, safe=False)
+        elif name == "step":
+            trials[name] = (column.to_numpy() - (ends - lengths)).repeat(lengths)
+            trials[name] += np.arange(steps, dtype=np.int32)
+        else:
+            trials[name] = column.to_numpy().repeat(lengths)
+        if name == "reward":
+            trials["terminated"] = _flags(on_last_steps(ending == TERMINATED, False))
+            trials["truncated"] = _flags(on_last_steps(ending == TRUNCATED, False))
+    return trials
+
+
+def _whole(column: Any) -> Any:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _code_type(words: list[str]) -> type[np.signedinteger]:
+    return np.int8 if len(words) < 128 else np.int32
+
+
+def _text(codes: AnyArray, words: list[str]) -> Any:
+    distinct = pa.array(words).dictionary_encode()
+    if len(distinct.dictionary) < len(words):
+        codes = distinct.indices.to_numpy()[codes]
+    narrow = codes.astype(_code_type(words), copy=False)
+    return pa.DictionaryArray.from_arrays(narrow, distinct.dictionary, safe=False)
+
+
+def _flags(values: AnyArray) -> Any:
+    """Many times faster than `pa.array`."""
+    bits = pa.py_buffer(np.packbits(values, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(values), [None, bits])
