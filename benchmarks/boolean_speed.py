@@ -5,11 +5,9 @@
 Both evaluate the same random networks on the same truth table, and their energies are compared.
 """
 
-import time
-from statistics import median
-
 import numpy as np
 
+from benchmarks.meters import cpu_seconds, medians
 from cogserve_services.boolean_net.energy import Examples, Rules, energy
 from cogserve_services.boolean_net.network import Network, pack_bits
 from cogserve_services.compiled import kernel
@@ -34,11 +32,6 @@ def energies(networks, examples, rules, repeats):
     return found / repeats
 
 
-def timed(work, *arguments):
-    start = time.process_time()
-    return work(*arguments), time.process_time() - start
-
-
 def compare(function):
     table, chance = BooleanSpec(function=function).truth_table(), np.random.default_rng(0)
     patterns, targets = 2 * np.array(table.patterns) - 1, 2 * np.array(table.targets) - 1
@@ -49,16 +42,16 @@ def compare(function):
         pack_bits(patterns > 0), pack_bits(targets > 0) << shift, pack_bits(targets != 0) << shift, 1.0
     )
     arguments = (packed, examples, Rules(len(table.inputs), 1, *COSTS), REPEATS)
-    energies(*arguments)
-    rates = []
-    for _ in range(ROUNDS):
-        ours, our_seconds = timed(energies, *arguments)
-        theirs, their_seconds = timed(
-            lambda: [reference.energy(*each, patterns, targets, *COSTS, MAX_STEPS) for each in plain]
-        )
-        np.testing.assert_allclose(ours, theirs)
-        rates.append((NETWORKS * REPEATS / our_seconds, NETWORKS / their_seconds))
-    compiled, numpy = map(median, zip(*rates, strict=True))
+
+    def plainly():
+        return [reference.energy(*each, patterns, targets, *COSTS, MAX_STEPS) for each in plain]
+
+    np.testing.assert_allclose(energies(*arguments), plainly())
+    contenders = {
+        "compiled": lambda: NETWORKS * REPEATS / cpu_seconds(lambda: energies(*arguments)),
+        "numpy": lambda: NETWORKS / cpu_seconds(plainly),
+    }
+    compiled, numpy = medians(contenders, ROUNDS).values()
     print(f"{function:<7} compiled {compiled:>10,.0f}/s   numpy {numpy:>7,.0f}/s   {compiled / numpy:.0f}x")
 
 

@@ -1,9 +1,12 @@
 """IBL beside SpeedyIBL and PyIBL: python -m benchmarks.ibl_speed"""
 
 import random
+import sys
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from typing import Any
 
 import pyibl
@@ -91,11 +94,22 @@ def partial_matching() -> None:
 
 
 def workers() -> None:
-    cogserve.run(EXAMPLE)
-    spec = EXAMPLE | {"participants": 200_000}
-    seconds = {str(count): wall_seconds(partial(cogserve.run, spec, workers=count)) for count in (1, 2)}
-    print(f"60 million decisions: {seconds['1']:.1f} s on one worker, {seconds['2']:.1f} s on two")
-    print(f"  two workers are {seconds['1'] / seconds['2']:.2f}x as fast, start-up included")
+    """Beside two runs of half the size that share nothing, which is the most that the machine allows."""
+    whole, half = (EXAMPLE | {"participants": count} for count in (400_000, 200_000))
+    with ProcessPoolExecutor(2, get_context("spawn")) as warm:
+        contenders = {
+            "one worker": lambda: cogserve.run(whole),
+            "two workers": lambda: cogserve.run(whole, workers=2),
+            "two separate halves": lambda: list(warm.map(_run, [half, half])),
+        }
+        seconds = medians({name: partial(wall_seconds, work) for name, work in contenders.items()}, rounds=3)
+    print("120 million decisions. The two workers' time includes their start-up.")
+    for name, each in seconds.items():
+        print(f"  {name:<20} {each:5.1f} s  {seconds['one worker'] / each:.2f}x")
+
+
+def _run(spec: dict[str, Any]) -> None:
+    cogserve.run(spec)
 
 
 def memory() -> None:
@@ -111,8 +125,6 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    import sys
-
     warnings.filterwarnings("ignore", module="pyibl|pyactup")
     for part in (example, partial_matching, workers, memory):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:

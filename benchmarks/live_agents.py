@@ -52,10 +52,8 @@ def beside_an_echo(folder: Path) -> None:
     echo_server = Process([sys.executable, "-c", ECHO, port], folder)
     try:
         with started("ibl") as services, grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-            stub, echo = (
-                Remote("ibl", services["ibl"].address).stub(LiveServiceStub),
-                channel.unary_unary("/Bare/Echo"),
-            )
+            stub = Remote("ibl", services["ibl"].address).stub(LiveServiceStub)
+            echo = channel.unary_unary("/Bare/Echo")
             players = [Player(stub, str(number)) for number in range(30)]
 
             def decide() -> None:

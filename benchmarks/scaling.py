@@ -12,11 +12,11 @@ IBL = {"kind": "ibl", "default_utility": 5}
 
 def measure(spec: dict[str, Any]) -> tuple[float, float]:
     """CPU seconds and peak MB, in a process that has already run the same kinds once."""
-    small = spec | {
+    warm = {
         "participants": 1,
-        "task": spec["task"] | ({"trials": 3} if "trials" in spec["task"] else {}),
+        "task": {"kind": spec["task"]["kind"]},
+        "agent": {"kind": spec["agent"]["kind"]},
     }
-    warm = {"participants": 1, "task": small["task"], "agent": {"kind": spec["agent"]["kind"]}}
     seconds, _, peak = in_a_fresh_process(f"import cogserve; cogserve.run({warm})", f"cogserve.run({spec})")
     return seconds, peak
 

@@ -6,7 +6,8 @@ from scipy.stats import chisquare
 
 import cogserve
 from cogserve.connections import Services
-from cogserve.data.choices import ChoiceData, read_choices
+from cogserve.data.choice_data import ChoiceData
+from cogserve.data.choices import read_choices
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.setting import setting_of
 from cogserve_api.v1.scoring_pb2 import ScoreRequest

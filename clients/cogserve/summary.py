@@ -32,8 +32,6 @@ def summarise(conditions: pd.DataFrame, participants: pd.DataFrame) -> pd.DataFr
         for measure in mean.dropna(axis="columns", how="all"):
             name = f"{phase}_{measure}" if len(phases) > 1 else str(measure)
             columns[name] = mean[measure]
-            columns[f"{name}_low"], columns[f"{name}_high"] = (
-                mean[measure] - half[measure],
-                mean[measure] + half[measure],
-            )
+            columns[f"{name}_low"] = mean[measure] - half[measure]
+            columns[f"{name}_high"] = mean[measure] + half[measure]
     return conditions.join(pd.DataFrame(columns), on="condition")

@@ -120,7 +120,7 @@ def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], schedule
 
 @contextmanager
 def _progress_bar(title: str, shares: Sequence[float]) -> Iterator[None]:
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or _running.get():  # a job's own work has no bar of its own
         yield
         return
     from rich.console import Console

@@ -52,10 +52,8 @@ class Satisficer(agent_pb2_grpc.AgentServiceServicer):
     def Step(self, request: Any, context: Any) -> Any:
         def step(cohort: Cohort) -> Any:
             place, waiting = cohort.state["place"], cohort.state["waiting"]
-            answered, rewards = (
-                np.frombuffer(request.feedback.members, np.int32),
-                np.frombuffer(request.feedback.reward),
-            )
+            answered = np.frombuffer(request.feedback.members, np.int32)
+            rewards = np.frombuffer(request.feedback.reward)
             if len(rewards) != len(answered) or not np.isfinite(rewards).all():
                 context.abort(
                     Status.INVALID_ARGUMENT, "feedback.reward: give a finite number for each member"

@@ -95,6 +95,21 @@ def overwrite(own: State, saved: State) -> None:
         values[...] = saved[name]
 
 
+def grown_length(own: State, saved: State, damaged: str, axis: int = 1) -> int:
+    """The saved length of arrays that grow together along an axis. They must be alike in all else."""
+    require(saved.keys() == own.keys(), damaged)
+    for name, values in own.items():
+        require((saved[name].dtype, saved[name].ndim) == (values.dtype, values.ndim), damaged)
+        require(np.array_equal(np.delete(saved[name].shape, axis), np.delete(values.shape, axis)), damaged)
+    length, *others = {values.shape[axis] for values in saved.values()}
+    require(not others, damaged)
+    return int(length)
+
+
+def take(saved: State, *names: str) -> State:
+    return {name: saved.pop(name) for name in names if name in saved}
+
+
 class Task(Stateful, Generic[TaskSpecT]):
     """A subclass's constructor sets `info`, and `options` with every set added before it is shown."""
 

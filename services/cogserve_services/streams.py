@@ -68,11 +68,9 @@ def best(values: Floats, streams: Keys, member: int) -> int:
             if below(streams, member, tied) == 0:
                 winner = position
         higher = value > highest  # selections, where a branch would be mispredicted
-        winner, highest, tied = (
-            position if higher else winner,
-            value if higher else highest,
-            1 if higher else tied,
-        )
+        winner = position if higher else winner
+        highest = value if higher else highest
+        tied = 1 if higher else tied
     return winner
 
 

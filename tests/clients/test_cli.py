@@ -69,6 +69,14 @@ def test_help_and_check_import_nothing_heavy(arguments):
     assert not imported & {"numba", "torch", "matplotlib", "numpy", "pandas", "grpc"}
 
 
+def test_a_plain_run_imports_none_of_the_slow_libraries_that_it_can_do_without():
+    run = "cogserve.run({'participants': 1, 'task': {'kind': 'bandit'}, 'agent': {'kind': 'ibl'}})"
+    code = f"import sys, cogserve; {run}; print(*sys.modules)"
+    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "numba" in imported
+    assert not imported & {"torch", "matplotlib", "scipy.signal", "scipy.stats", "clevercsv"}
+
+
 def test_up_serves_the_technion_study_with_the_embedded_result(tmp_path):
     with subprocess.Popen(
         [*COGSERVE, "up", "--port", str(free_port(6))], stdout=subprocess.PIPE, text=True

@@ -41,10 +41,8 @@ def test_an_installed_package_adds_a_task_and_an_agent(tmp_path, start_service):
 
 
 def test_any_server_that_conforms_can_play(start_server):
-    address, spec = (
-        start_server((EXAMPLES / "server" / "satisficer.py").read_text()),
-        EXAMPLES / "server" / "spec.yaml",
-    )
+    address = start_server((EXAMPLES / "server" / "satisficer.py").read_text())
+    spec = EXAMPLES / "server" / "spec.yaml"
     checked = cogserve("conform", spec, "--connect", f"external_agent={address}")
     assert checked.returncode == 0, checked.stdout
     trials = run(spec, connect={"external_agent": address}).trials

@@ -39,10 +39,8 @@ def test_an_interrupted_run(stored):
 
 @pytest.mark.parametrize("kind", AGENTS)
 def test_a_saved_agent(stored, kind):
-    agent, saved = (
-        cogserve.Agent.load(stored / f"{kind}.agent"),
-        unseal((stored / f"{kind}.agent").read_bytes()),
-    )
+    agent = cogserve.Agent.load(stored / f"{kind}.agent")
+    saved = unseal((stored / f"{kind}.agent").read_bytes())
     loaded = unseal(agent.snapshot())
     for name in saved.keys() - {"spec"}:
         np.testing.assert_array_equal(loaded[name], saved[name])

@@ -7,6 +7,8 @@ from collections.abc import Collection
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".")
 """Lower-case spellings of a missing value."""
 
+TRUTH_WORDS = dict.fromkeys(("true", "t", "yes"), True) | dict.fromkeys(("false", "f", "no"), False)
+
 TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 """What people call the row that they add below a table."""
 

@@ -1,22 +1,20 @@
-"""A data set of choices and payoffs, checked and in one shape whatever the files were like."""
+"""From the records found in files to a data set: choices are decoded, and everything is checked."""
 
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cogserve.data import codes
 from cogserve.data.cells import readings
+from cogserve.data.choice_data import ChoiceData, some_of
 from cogserve.data.folders import find_records
 from cogserve.data.headers import role_of
 from cogserve.data.records import FORGONE
-from cogserve_api.arrays import Bools, Floats, Ints
+from cogserve_api.arrays import Bools
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec
 
@@ -24,68 +22,11 @@ MAX_OPTIONS = 1000
 _SOME_FORGONE = "other trials say what every option paid, and this one does not; --where can keep them apart"
 
 
-@dataclass(frozen=True)
-class ChoiceData:
-    task: str
-    labels: list[str]
-    trials: pd.DataFrame
-    """`participant`, `session`, `action` (a position in `labels`) and `reward`. A session's rows are together
-    and in order, and so are a participant's sessions."""
-    open: Bools | None = None  # a column for each label, where the files say what could be chosen
-    forgone: Floats | None = None  # likewise, where they say what every option paid
-    missed: int = 0
-    columns: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    files: tuple[Path, ...] = ()
-
-    def rows(self, kept: Bools | slice) -> "ChoiceData":
-        is_open = None if self.open is None else self.open[kept]
-        forgone = None if self.forgone is None else self.forgone[kept]
-        return replace(self, trials=self.trials.iloc[kept], open=is_open, forgone=forgone)
-
-    def person_numbers(self) -> Ints:
-        """For each trial, counting participants from 0."""
-        return pd.factorize(self.trials.participant)[0]
-
-    def session_starts(self) -> Ints:
-        """The first trial of each session, and then the number of trials."""
-        changes = np.diff([self.person_numbers(), pd.factorize(self.trials.session)[0]]).any(axis=0)
-        return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(self.trials)]])
-
-    def chance_nll(self) -> Floats:
-        """For each trial."""
-        options = np.full(len(self.trials), len(self.labels)) if self.open is None else self.open.sum(axis=1)
-        return np.asarray(np.log(options))
-
-    def describe(self) -> str:
-        totals, lengths = self.totals(), np.bincount(self.person_numbers())
-        each = f"{lengths.min():,}" + f" to {lengths.max():,}" * bool(lengths.max() > lengths.min())
-        lines = {
-            "participants": f"{len(lengths):,} ({_some(self.trials.participant.unique().tolist(), 4)})",
-            "trials": f"{totals['trials']:,} ({each} each)",
-            "choices": _some([f"{label} {count:,}" for label, count in totals["choices"].items()]),
-            "net": f"{totals['net']:,}",
-            "columns": "; ".join(f"{role}: {header}" for role, header in self.columns.items()),
-        }
-        return "\n".join([*(f"{name:<14}{text}" for name, text in lines.items()), *self.notes])
-
-    def totals(self) -> dict[str, Any]:
-        picks = np.bincount(self.trials.action, minlength=len(self.labels))
-        net = round(float(self.trials.reward.sum()), 6)
-        return {
-            "participants": self.trials.participant.nunique(),
-            "trials": len(self.trials),
-            "choices": dict(zip(self.labels, picks.tolist(), strict=True)),
-            "net": int(net) if net.is_integer() else net,
-            "missed": self.missed,
-        }
-
-
 def read_choices(spec: DataSpec) -> ChoiceData:
     found = find_records(spec)
     notes = [note for records in found.records for note in records.notes]
     if found.skipped:
-        notes.append(f"Not read, because they hold no trials: {_some(found.skipped)}.")
+        notes.append(f"Not read, because they hold no trials: {some_of(found.skipped)}.")
     parts = [
         part.trials.assign(source=part.source, set=part.name) for part in found.records if len(part.trials)
     ]
@@ -112,7 +53,7 @@ def read_choices(spec: DataSpec) -> ChoiceData:
     if missed.any():
         notes.append(f"Left out {missed.sum()} row(s) without a choice; nothing is learned or scored there.")
         absent = set(trials.participant[missed & (trials.code != "")]) - set(trials.participant[~missed])
-        notes += [f"Left out {_some(sorted(absent))}, who made no choice."] * bool(absent)
+        notes += [f"Left out {some_of(sorted(absent))}, who made no choice."] * bool(absent)
 
     trials = trials.assign(action=pd.Index(labels).get_indexer(pd.Index(label)))[~missed]
     order = [pd.factorize(trials[key])[0] for key in ("session", "participant")]
@@ -192,7 +133,7 @@ def _is_arm_zero(trials: pd.DataFrame, code: str) -> bool:
 def _not_a_choice(labels: list[str], spec: DataSpec) -> str:
     if spec.task == "iowa" and not spec.options:
         return "expected a deck (A-D, 1-4 or 0-3, or as listed with --options), found {code!r}"
-    listed = _some(spec.options or labels).replace("{", "{{").replace("}", "}}")
+    listed = some_of(spec.options or labels).replace("{", "{{").replace("}", "}}")
     return f"expected one of {listed}, found {{code!r}}"
 
 
@@ -236,7 +177,3 @@ def _require(trials: pd.DataFrame, good: pd.Series, problem: str) -> None:
         raise InputError(
             f"{bad.source}, row {bad.row}, column {bad.column}: {problem.format(code=bad.code[:60])}"
         )
-
-
-def _some(names: list[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

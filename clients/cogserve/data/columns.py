@@ -8,7 +8,7 @@ import pandas as pd
 from cogserve.data import codes
 from cogserve.data.cells import BLANKS
 from cogserve.data.headers import candidates
-from cogserve.data.tables import Table
+from cogserve.data.table import Table
 from cogserve_api.arrays import AnyArray, Bools, Floats
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cogserve.data.cells import TOTAL
-from cogserve.data.tables import read_table
+from cogserve.data.reading import read_table
 
 
 def read_decks(path: str) -> dict[str, list[tuple[float, float]]]:

@@ -8,8 +8,9 @@ from cogserve.data.codes import natural_order
 from cogserve.data.grids import WORKBOOKS
 from cogserve.data.headers import EVERY_NAME, role_of
 from cogserve.data.long_form import read_long
+from cogserve.data.reading import read_tables
 from cogserve.data.records import Records
-from cogserve.data.tables import Table, read_tables
+from cogserve.data.table import Table
 from cogserve.data.wide_form import Block, read_wide, split_name, wide_blocks
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec

@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import chardet
-import clevercsv
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
@@ -54,6 +52,9 @@ def _cell_text(cell: object) -> str:
 
 
 def _delimited(path: Path) -> Grid:
+    import chardet
+    import clevercsv  # slow to import, and most runs read no text
+
     raw = path.read_bytes()
     encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None or "\0" in (text := raw.decode(encoding, "replace")):

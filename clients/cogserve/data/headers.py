@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import product
 
 from cogserve.data.cells import name_key
-from cogserve.data.tables import Table
+from cogserve.data.table import Table
 
 
 def _names(stems: str, before: str = "", after: str = "") -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from cogserve.data.cells import BLANKS, TOTAL, name_key, readings
 from cogserve.data.columns import Columns
 from cogserve.data.headers import role_of
 from cogserve.data.records import FORGONE, Records
-from cogserve.data.tables import Table
+from cogserve.data.table import Table
 from cogserve_api.arrays import AnyArray, Bools, Ints
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import DataSpec

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cogserve.data.tables import Table
+from cogserve.data.table import Table
 from cogserve_api.arrays import Floats
 
 FORGONE = "payoff_"

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.data.cells import BLANKS, readings
-from cogserve.data.tables import ROW_NAMES, Table, read_table
+from cogserve.data.cells import BLANKS, TRUTH_WORDS, readings
+from cogserve.data.reading import ROW_NAMES, read_table
+from cogserve.data.table import Table
 from cogserve_specs.base import InputError
 from cogserve_specs.tasks.boolean import MOST_CASES, MOST_COLUMNS, output_columns, tabulate
 
-_WORDS = dict.fromkeys(("true", "t", "yes"), True) | dict.fromkeys(("false", "f", "no"), False)
-_EITHER = {*BLANKS, "-", "x", "?"}
+_EITHER = {*BLANKS, "x", "?"}
 _MOST_ROWS = 16 * MOST_CASES  # rows may repeat
 
 
@@ -21,7 +21,7 @@ def read_truth_table(path: str, outputs: Sequence[str] | None) -> dict[str, Any]
     columns = [name for name in table.columns if name != ROW_NAMES]
     if len(table) > _MOST_ROWS or len(columns) > MOST_COLUMNS:
         raise InputError(f"{path} is over the limit of {_MOST_ROWS:,} rows and {MOST_COLUMNS} columns")
-    if all(name.lower() in _WORDS for name in columns):
+    if all(name.lower() in TRUTH_WORDS for name in columns):
         raise InputError(f"{path} starts with truth values; add a first row that names the columns")
     outputs = output_columns(columns, [table.column(name) for name in outputs or ()])
     rows = zip(*(_values(table, name, name in outputs) for name in columns), strict=True)
@@ -38,7 +38,7 @@ def read_truth_table(path: str, outputs: Sequence[str] | None) -> dict[str, Any]
 
 def _values(table: Table, column: str, is_output: bool) -> list[int | None]:
     cells = [cell.lower() for cell in table.text(column, blanks=True)]
-    meaning: dict[str, int | None] = _WORDS | dict.fromkeys(_EITHER if is_output else ())
+    meaning: dict[str, int | None] = TRUTH_WORDS | dict.fromkeys(_EITHER if is_output else ())
     for cell in set(cells):
         if (numbers := set(readings(cell).values())) in ({-1}, {0}, {1}):
             meaning[cell] = int(numbers.pop())

@@ -10,8 +10,9 @@ import pandas as pd
 
 from cogserve.data.cells import BLANKS
 from cogserve.data.headers import candidates, role_of
+from cogserve.data.reading import ROW_NAMES
 from cogserve.data.records import Records, losses, net
-from cogserve.data.tables import ROW_NAMES, Table
+from cogserve.data.table import Table
 from cogserve_api.arrays import AnyArray
 from cogserve_specs.base import InputError
 

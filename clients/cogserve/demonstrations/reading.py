@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogserve.data.tables import Table, read_table
+from cogserve.data.reading import read_table
+from cogserve.data.table import Table
 from cogserve.demonstrations.conventions import Conventions
 from cogserve.demonstrations.steps import IDLE, Steps
 from cogserve_api.arrays import GOES_ON, LARGEST_NUMBER, TERMINATED, TRUNCATED, Bools, Endings, Floats, Ints

@@ -1,10 +1,10 @@
 """Recorded steps as whole transitions, so that any sample of them still makes sense."""
 
 from dataclasses import dataclass, fields, replace
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
-from scipy.signal import lfilter
 
 from cogserve_api.arrays import TERMINATED, Bools, Endings, Floats, Ints
 
@@ -51,5 +51,8 @@ class Steps:
             rewards = self.reward[start:end]
             goes_on = self.ending[end - 1] != TERMINATED and discount < 1
             beyond = rewards.mean() / (1 - discount) if goes_on else 0
-            returns[start:end] = lfilter([1], [1, -discount], np.append(rewards, beyond)[::-1])[:0:-1]
+            backwards = accumulate(
+                rewards[::-1].tolist(), lambda later, now: now + discount * later, initial=beyond
+            )
+            returns[start:end] = list(backwards)[:0:-1]
         return replace(self, reward=returns, ending=np.full(len(self), TERMINATED, np.uint8))

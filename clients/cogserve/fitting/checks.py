@@ -1,5 +1,6 @@
 """Predictive checks: people beside fitted agents that play freely, and so live with their own choices."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from cogserve.cohorts import Agents
 from cogserve.connections import Services
-from cogserve.data.choices import ChoiceData
+from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.estimation import POOLED
 from cogserve.fitting.payoffs import RebuiltTask, rebuild_cards
 from cogserve.fitting.setting import Setting
@@ -29,7 +30,7 @@ def predictive_checks(
     """Means over participants with 95% intervals, for each source, measure and block of trials."""
     starts = data.session_starts()
     most = max(1, min(_MOST_SESSIONS, _MOST_CARDS // (len(data.labels) * np.diff(starts).max())))
-    sessions = np.arange(0, len(starts) - 1, -(-(len(starts) - 1) // most))
+    sessions = np.arange(0, len(starts) - 1, math.ceil((len(starts) - 1) / most))
     lengths, people = np.diff(starts)[sessions], data.trials.participant.to_numpy()[starts[sessions]]
     cards = rebuild_cards(data, sessions)
     if data.task == "iowa" and {"C", "D"} & set(data.labels):
@@ -43,7 +44,7 @@ def predictive_checks(
     for row, session in enumerate(sessions):
         observed[row, : lengths[row]] = data.trials.action.to_numpy()[starts[session] : starts[session + 1]]
     rows = [(OBSERVED, *row) for row in _measure(observed, people, good, shares)]
-    row_of = np.repeat(np.arange(len(sessions)), -(-_LANES // len(sessions)))
+    row_of = np.repeat(np.arange(len(sessions)), math.ceil(_LANES / len(sessions)))
     for model in spec.models:
         own = fits[fits.model == model.title].set_index("participant")
         chosen = own.loc[[POOLED] * len(row_of) if spec.pooled else list(people[row_of])]
@@ -81,7 +82,7 @@ def _measure(
         **{name: np.where(played, actions == action, np.nan) for name, action in shares.items()},
     }
     measures[SWITCHES][:, 0] = np.nan
-    width = -(-trials // _BLOCKS)
+    width = math.ceil(trials / _BLOCKS)
     blocks = [(first, min(first + width, trials)) for first in range(0, trials, width)]
     for name, values in measures.items():
         for first, end in dict.fromkeys([(0, trials), *blocks * (name in (GOOD, SWITCHES))]):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cogserve.connections import Services
-from cogserve.data.choices import ChoiceData
+from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.intervals import profile
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.search import Surface, descend, minimise
@@ -100,9 +100,8 @@ def estimate(job: Job) -> Estimates:
     )
     if job.held_out:
         by_person = data.trials.groupby("participant", sort=False).action
-        held = (
-            by_person.cumcount(ascending=False) < by_person.transform("size") * job.held_out // 1
-        ).to_numpy()
+        trials_left = by_person.cumcount(ascending=False)
+        held = (trials_left < np.floor(by_person.transform("size") * job.held_out)).to_numpy()
         earlier = data.rows(~held)
         with _surface(job, earlier) as surface:
             trained = minimise(surface, len(people), job.spec.effort, job.spec.seed).at[:, 0]

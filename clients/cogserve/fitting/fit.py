@@ -9,7 +9,8 @@ import pandas as pd
 
 from cogserve import folders
 from cogserve.connections import Services
-from cogserve.data.choices import ChoiceData, read_choices
+from cogserve.data.choice_data import ChoiceData
+from cogserve.data.choices import read_choices
 from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.comparison import compare
 from cogserve.fitting.estimation import Job, estimate_all

@@ -6,7 +6,7 @@ import numpy as np
 
 from cogserve.cohorts import Cohort
 from cogserve.connections import Connection
-from cogserve.data.choices import ChoiceData
+from cogserve.data.choice_data import ChoiceData
 from cogserve_api.arrays import MESSAGE_BYTES, Floats, Ints, pack
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_api.v1.scoring_pb2 import CreateScorerRequest, ScoreRequest

@@ -1,11 +1,12 @@
 """The task that each person faced, rebuilt from the data, since a file seldom says which schedule it used."""
 
+import math
 from collections import defaultdict
 from typing import TypeAlias
 
 import numpy as np
 
-from cogserve.data.choices import ChoiceData
+from cogserve.data.choice_data import ChoiceData
 from cogserve_api.arrays import TERMINATED, Floats, Ints, pack
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.environment_pb2 import ActResponse
@@ -25,11 +26,9 @@ def rebuild_cards(data: ChoiceData, sessions: Ints) -> Floats:
     A session's own payoffs come first. Later ones come from sessions that met the same payoffs and went
     further, or from a published deck that did; after that, the pile starts again.
     """
-    starts, action, reward = (
-        data.session_starts(),
-        data.trials.action.to_numpy(),
-        data.trials.reward.to_numpy(),
-    )
+    starts = data.session_starts()
+    action = data.trials.action.to_numpy()
+    reward = data.trials.reward.to_numpy()
     spans = [slice(starts[session], starts[session + 1]) for session in sessions]
     cards = np.zeros((len(spans), len(data.labels), np.diff(starts)[sessions].max()))
     if data.forgone is not None:  # all is known, trial by trial
@@ -40,7 +39,7 @@ def rebuild_cards(data: ChoiceData, sessions: Ints) -> Floats:
         [reward[span][action[span] == option].tolist() for option in range(len(data.labels))]
         for span in spans
     ]
-    donors = own[:: -(-len(own) // _DONORS)] + _published(data)
+    donors = own[:: math.ceil(len(own) / _DONORS)] + _published(data)
     donated = [_payoffs(piles) for piles in donors]
     for row, piles in enumerate(own):
         met = _payoffs(piles)

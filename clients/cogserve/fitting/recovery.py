@@ -10,8 +10,9 @@ import pandas as pd
 
 from cogserve import folders
 from cogserve.connections import Services
-from cogserve.data.choices import ChoiceData, read_choices
-from cogserve.data.tables import read_table
+from cogserve.data.choice_data import ChoiceData
+from cogserve.data.choices import read_choices
+from cogserve.data.reading import read_table
 from cogserve.fitting.comparison import winners
 from cogserve.fitting.estimation import Job, estimate_all
 from cogserve.fitting.setting import Setting, setting_of
@@ -23,6 +24,8 @@ from cogserve_specs.files import Source
 from cogserve_specs.fit import CHANCE, DataSpec, Model, Recovery, load_with
 from cogserve_specs.tasks.bandit import BanditSpec
 from cogserve_specs.tasks.iowa import IowaSpec
+
+_FIT_COLUMNS = ["true_model", "participant", "model", "nll", "aic", "bic", "chance_nll", "flags"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,14 +71,9 @@ def recover(
     parameters = pd.concat(
         [each.assign(true=truth.to_numpy().ravel()) for each, truth in zip(own, truths, strict=True)]
     )
-    fits = pd.concat(
-        [
-            each.fits.assign(true_model=spec.models[place // count].title)
-            for place, each in enumerate(estimates)
-        ]
-    )[["true_model", "participant", "model", "nll", "aic", "bic", "chance_nll", "flags"]].reset_index(
-        drop=True
-    )
+    true_models = [model.title for model in spec.models for _ in range(count)]
+    tables = [each.fits.assign(true_model=title) for each, title in zip(estimates, true_models, strict=True)]
+    fits = pd.concat(tables, ignore_index=True)[_FIT_COLUMNS]
     results = Recovered(parameters.reset_index(drop=True), _summarise(parameters), _confusion(fits), fits)
     if folder:
         from cogserve.report.recovery import write_report
@@ -104,10 +102,8 @@ def _setting(task: TaskSpec) -> Setting:
 
 
 def _true_values(spec: Recovery, model: Model, setting: Setting) -> pd.DataFrame:
-    ranges, random = (
-        model.ranges(setting.payoff_size),
-        np.random.default_rng([spec.seed, digest(model.title.encode())]),
-    )
+    ranges = model.ranges(setting.payoff_size)
+    random = np.random.default_rng([spec.seed, digest(model.title.encode())])
     if spec.parameters is None:
         return pd.DataFrame(
             {name: random.uniform(*span.typical, spec.participants) for name, span in ranges.items()}

@@ -38,16 +38,12 @@ def minimise(surface: Surface, problems: int, effort: float, seed: int) -> Point
     """Screen the whole space, descend a little from many places, and finish the better descents."""
     # On a rough surface, more starts would only find luckier draws.
     starts = max(2, round(effort * surface.dimensions * (3 if surface.rough else 10)))
-    sobol = qmc.Sobol(surface.dimensions, rng=seed).random_base2(
-        (_SCREENED_PER_START * starts - 1).bit_length()
-    )
-    screened = sobol[: _SCREENED_PER_START * starts]
+    count = _SCREENED_PER_START * starts
+    screened = qmc.Sobol(surface.dimensions, rng=seed).random_base2((count - 1).bit_length())[:count]
     cost = surface.cost(np.repeat(np.arange(problems), len(screened)), np.tile(screened, (problems, 1)))
     # The best of each run of points, and not the best overall, which would crowd into one basin.
-    winners = cost.reshape(problems, starts, _SCREENED_PER_START).argmin(
-        axis=2
-    ) + _SCREENED_PER_START * np.arange(starts)
-    at = screened[winners]
+    winners = cost.reshape(problems, starts, _SCREENED_PER_START).argmin(axis=2)
+    at = screened[_SCREENED_PER_START * np.arange(starts) + winners]
     for share, steps in _ROUNDS:
         at = at[:, : max(2, round(share * starts))]
         problem = np.repeat(np.arange(problems), at.shape[1])

@@ -19,8 +19,6 @@ def setting_of(kind: str, labels: list[str], rewards: Floats, forgone: bool) -> 
     task = TaskInfo(actions=labels, reward_low=rewards.min(), reward_high=rewards.max(), forgone=forgone)
     if kind == "iowa":  # it can lose money, even if these people happened not to
         task.reward_unit, task.reward_low = IOWA_UNIT, min(task.reward_low, -IOWA_UNIT)
+        return Setting(task, IOWA_UNIT)
     paid = np.abs(rewards[rewards != 0])
-    return Setting(
-        task,
-        10 ** round(np.log10(np.median(paid))) if len(paid) and kind != "iowa" else task.reward_unit or 1,
-    )
+    return Setting(task, 10 ** round(np.log10(np.median(paid))) if len(paid) else 1)

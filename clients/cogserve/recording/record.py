@@ -30,9 +30,8 @@ def record(spec: RecordingSpec, folder: Path, port: int, services: Services) -> 
         update={"task": task.model_copy(update={"coast": True}) if task.kind == "cartpole" else task}
     )
     with Environment(services[task.service], spec.task, np.zeros(1, np.uint64)) as rehearsal:
-        rehearsal.act(
-            rehearsal.reset(np.zeros(1, np.int64), 1).members, bytes(4)
-        )  # compiles before anyone waits
+        first = rehearsal.reset(np.zeros(1, np.int64), 1)
+        rehearsal.act(first.members, bytes(4))  # compiles before anyone waits
         shown = spec.model_dump(include={"name", "speed", "adjustable_speed", "instructions"})
         site = new_site(
             {"mode": "record", "phases": spec.phases(), **shown, **describe_task(task, rehearsal.task)}

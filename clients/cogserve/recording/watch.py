@@ -62,10 +62,8 @@ class Gallery(ExitStack):
             raise InputError(f"the page can show {', '.join(PLAYABLE)}, but not {self.tasks[0].kind}")
         self.episodes: list[Any] = []
         if (folder / "trials.parquet").exists():
-            keys = pd.read_parquet(
-                folder / "trials.parquet", columns=KEYS, filters=first_few
-            ).drop_duplicates()
-            self.episodes = keys.groupby(KEYS[:2]).tail(EPISODES_LISTED).to_dict("records")
+            keys = pd.read_parquet(folder / "trials.parquet", columns=KEYS, filters=first_few)
+            self.episodes = keys.drop_duplicates().groupby(KEYS[:2]).tail(EPISODES_LISTED).to_dict("records")
         self._trained: dict[int, Session] = {}
         self._games, self._busy = itertools.count(1), asyncio.Lock()
 

@@ -89,9 +89,7 @@ def replicate(study: Study, design: Design | None = None) -> Findings:
             f"were shortlisted by a test trial. Their {design.training_trials} training trials score "
             f"{their_score:.2f} on average. Intervals are over sets."
         )
-    models = pd.concat(
-        prime_and_test(study, design, number, files, players) for number, files in enumerate(sets, 1)
-    )
+    models = prime_and_test(study, design, sets, players)
     cap = design.max_steps / 1000
     by_set = models.pivot_table("score", "set", ["method", "model"])
     first_set = models[models["set"] == 1].pivot_table("score", ["model", "teacher"], "method", sort=False)
@@ -152,13 +150,14 @@ def simulate_players(study: Study, design: Design) -> tuple[list[list[str]], pd.
     return sets, chosen
 
 
-def prime_and_test(study: Study, design: Design, number: int, files: list[str], players: int) -> pd.DataFrame:
+def prime_and_test(study: Study, design: Design, sets: list[list[str]], players: int) -> pd.DataFrame:
     """The paper's 22 models, by each method: for both agents, one for each player and one for all."""
-    tables = []
-    for method, kind, teachers in itertools.product(METHODS, ("ibl", "dqn"), ("single", "multi")):
+    specs, models = {}, []
+    cells = itertools.product(enumerate(sets, 1), METHODS, ("ibl", "dqn"), ("single", "multi"))
+    for (number, files), method, kind, teachers in cells:
         settings, combine = METHODS[method]
         priming = {"demonstrations": files, "priming": {"combine": combine[teachers]}}
-        spec = {
+        specs[f"set-{number}/{method}-{kind}-{teachers}"] = {
             "seed": (study.seed * 1000 + number) % 2**63,
             "participants": players if teachers == "single" else 1,
             "task": design.task,
@@ -167,10 +166,12 @@ def prime_and_test(study: Study, design: Design, number: int, files: list[str], 
             "phases": [{"name": "test", "episodes": design.test_episodes, "learn": method == "literal"}],
             "save_trials": False,
         }
-        scores = study.run(f"set-{number}/{method}-{kind}-{teachers}", spec).participants
+        models.append(({"set": number, "method": method, "model": f"{kind.upper()} {teachers}"}, teachers))
+    tables = []
+    for (model, teachers), results in zip(models, study.run_each(specs).values(), strict=True):
+        scores = results.participants
         teacher = "player " + scores["participant"].astype(str) if teachers == "single" else "all"
-        model = {"set": number, "method": method, "model": f"{kind.upper()} {teachers}", "teacher": teacher}
-        tables.append(pd.DataFrame(model | {"score": scores["score"]}))
+        tables.append(pd.DataFrame(model | {"teacher": teacher, "score": scores["score"]}))
     return pd.concat(tables)
 
 

@@ -1,8 +1,10 @@
 """What every replication shares: its settings, its claims and their verdicts, and its folder."""
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -15,6 +17,7 @@ from cogserve.report.page import Section, with_interval, write_page
 from cogserve.report.plots import styled
 from cogserve.results import Results
 from cogserve.running.experiment import run
+from cogserve.workers import Workers
 from cogserve_specs.base import InputError
 
 
@@ -104,6 +107,13 @@ class Study:
         """Run one of the study's experiments under its seed, into a folder of its own."""
         spec = {"name": name, "seed": self.seed, **spec}
         return run(spec, self.folder / name, connect=self.connect, workers=self.workers, report=False)
+
+    def run_each(self, specs: Mapping[str, Mapping[str, Any]]) -> dict[str, Results]:
+        """For experiments too small to be worth dividing: each goes whole to a worker."""
+        alone = replace(self, workers=1)
+        jobs = [partial(alone.run, name, spec) for name, spec in specs.items()]
+        done = list(Workers(self.workers).map(operator.call, jobs, "Experiments"))
+        return dict(zip(specs, done, strict=True))
 
 
 def replicate(name: str, study: Study) -> Findings:

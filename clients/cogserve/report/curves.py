@@ -1,5 +1,6 @@
 """Each participant's means over stretches of a run, read from Parquet a batch at a time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,8 @@ def read_curves(
     path: Path, phase: str, axis: str, conditions: int, participants: int, measures: Sequence[Any], last: int
 ) -> Curves:
     """The means of the measures, which are pyarrow expressions, over stretches of `axis` from 1 to `last`."""
-    participants, width = min(participants, MOST_PARTICIPANTS), -(-last // MOST_POINTS)
-    shape = (conditions, participants, -(-last // width))
+    participants, width = min(participants, MOST_PARTICIPANTS), math.ceil(last / MOST_POINTS)
+    shape = (conditions, participants, math.ceil(last / width))
     sums, counts = np.zeros((2, len(measures), np.prod(shape)))
     positions, rows = np.zeros((2, shape[2]))
     for condition, participant, position, *values in _batches(path, phase, axis, shape, measures):

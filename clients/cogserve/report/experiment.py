@@ -1,5 +1,6 @@
 """The report of a run."""
 
+import itertools
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -29,11 +30,10 @@ def write_report(results: Results) -> None:
     for phase in phases:
         title = f"Phase: {phase}" if len(phases) > 1 else "Learning"
         sections.append(Section(title, list(_phase(results, phase, labels))))
-    for each in results.inspections:
-        if module := inspector(each["kind"]):
-            sections.append(
-                Section(f"Inside participant 1: {labels[each['condition'] - 1]}", module.draw(each["found"]))
-            )
+    for condition, found in itertools.groupby(results.inspections, lambda each: each["condition"]):
+        modules = ((inspector(each["kind"]), each["found"]) for each in found)
+        blocks = [block for module, seen in modules if module for block in module.draw(seen)]
+        sections.append(Section(f"Inside participant 1: {labels[condition - 1]}", blocks))
     resolved = yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, default_flow_style=None)
     if len(resolved) > _MOST_SPEC_CHARACTERS:
         resolved = resolved[:_MOST_SPEC_CHARACTERS] + "\n... (the rest is in run.json)"
@@ -160,16 +160,12 @@ def _longest_episode(results: Results) -> int:
 def _training(results: Results, labels: list[str]) -> Iterator[Block]:
     table = results.training
     table = table[(table["condition"] <= len(COLOURS)) & (table["participant"] <= 100)]
-    measures = [name for name in table if name not in ("condition", "participant", "iteration")][
-        :_MOST_PANELS
-    ]
+    measures = table.columns.drop(["condition", "participant", "iteration"]).tolist()[:_MOST_PANELS]
     if measures and len(table):
         figure, grid = panels(len(measures))
         for axes, measure in zip(grid, measures, strict=True):
             for condition, rows in table.groupby("condition"):
-                wide = rows.pivot_table(
-                    index="participant", columns="iteration", values=measure, dropna=False
-                ).ffill(axis=1)
+                wide = rows.pivot_table(measure, "participant", "iteration", dropna=False).ffill(axis=1)
                 place = int(str(condition)) - 1
                 draw_mean(axes, wide.columns, wide, color=COLOURS[place], label=labels[place])
             axes.set(xlabel="iteration", ylabel=str(measure))

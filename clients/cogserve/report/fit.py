@@ -92,10 +92,8 @@ def _checks(results: "Fits", spec: Fit) -> Plot:
     checks, fitted = results.checks, [model for model in results.comparison.model if model != CHANCE]
     models = fitted[:_MOST_DRAWN]
     whole = (checks.first_trial == 1) & (checks.last_trial == checks.last_trial.max())
-    curves, shares = (
-        checks if whole.all() else checks[~whole],
-        checks[checks.measure.str.startswith("share of ")],
-    )
+    curves = checks if whole.all() else checks[~whole]
+    shares = checks[checks.measure.str.startswith("share of ")]
     figure, grid = panels(3, height=3.8)
     good = "share of decks C and D" if spec.task == "iowa" else "share of the best option"
     for source, colour in zip(
@@ -144,9 +142,8 @@ def _estimates(model: Model, setting: Setting, results: "Fits") -> Iterator[Bloc
     raised = [
         f"{flag} ({count})" for flag, count in flags.items() if flag and not str(flag).endswith("at a bound")
     ]
-    yield f"Choice rule: {model.agent().choice_rule}.{fixed}" + f" Flagged: {', '.join(raised)}." * bool(
-        raised
-    )
+    flagged = f" Flagged: {', '.join(raised)}." if raised else ""
+    yield f"Choice rule: {model.agent().choice_rule}.{fixed}{flagged}"
     rows = []
     for name, span in ranges.items():
         each = estimates.get_group(name)

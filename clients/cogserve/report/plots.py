@@ -1,5 +1,6 @@
 """The look that all figures share. Draw inside `styled()`."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,7 +45,7 @@ def styled() -> Iterator[None]:
 
 def panels(count: int = 1, across: int = 3, height: float = 3.2, **sharing: Any) -> tuple[Figure, list[Axes]]:
     across = min(across, count)
-    down = -(-count // across)
+    down = math.ceil(count / across)
     figure = Figure(figsize=(7 if across == 1 else 10, height * down), layout="constrained")
     grid = list(figure.subplots(down, across, squeeze=False, **sharing).flat)
     for unused in grid[count:]:

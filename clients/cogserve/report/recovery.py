@@ -62,10 +62,8 @@ def _scatter(parameters: pd.DataFrame) -> Plot:
     figure, grid = panels(len(groups), across=4 if len(groups) in (4, 8) else 3, height=2.8)
     for axes, (name, each) in zip(grid, groups, strict=True):
         true, spread = each["true"], np.ptp(each["true"]) or 1
-        low, high = (
-            max(each.estimate.min(), true.min() - spread),
-            min(each.estimate.max(), true.max() + spread),
-        )
+        low = max(each.estimate.min(), true.min() - spread)
+        high = min(each.estimate.max(), true.max() + spread)
         low, high = min(low, true.min()), max(high, true.max())
         shown = each.estimate.clip(low, high)
         beyond = shown != each.estimate

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from cogserve.folders import replacing
 from cogserve.running.assignment import Assignment
 from cogserve.running.plan import Job
-from cogserve.running.trial_log import unrolled
+from cogserve.running.trial_table import unrolled
 from cogserve_api.arrays import AnyArray
 from cogserve_specs.base import InputError
 

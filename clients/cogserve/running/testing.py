@@ -37,9 +37,8 @@ def tests(
     for first in range(0, len(members) * episodes, width):
         place, episode = np.divmod(np.arange(first, min(first + width, len(members) * episodes)), episodes)
         member = members[place]
-        keys = (job.keys[member] ^ np.uint64(digest(occasion.encode()))) + episode.astype(
-            np.uint64
-        ) * _EPISODE_STRIDE
+        keys = job.keys[member] ^ np.uint64(digest(occasion.encode()))
+        keys += episode.astype(np.uint64) * _EPISODE_STRIDE
         connection, options = session.environment.connection, session.environment.options
         with Environment(connection, job.task, keys, options=options) as environment:
             loop = Loop(environment, _greedy(session.agents, member, keys))

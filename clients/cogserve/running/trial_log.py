@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from cogserve.cohorts import Stage
 from cogserve.running.loop import Turn
-from cogserve.running.trial_table import TEXT, name_of_set, own_columns
-from cogserve_api.arrays import GOES_ON, TERMINATED, TRUNCATED, AnyArray, Ints, grown
+from cogserve.running.trial_table import name_of_set, own_columns, unrolled
+from cogserve_api.arrays import GOES_ON, AnyArray, Ints, grown
 
 _SHORT_TAPE, _LONG_TAPE = 1 << 20, 1 << 26
 _NUMBERS = ("observation", "outcomes", "bonus", "forgone")
@@ -146,43 +146,6 @@ def by_lane(lanes: AnyArray) -> Ints:
     return np.argsort(lanes.astype(np.uint16) if lanes.max() < 1 << 16 else lanes, kind="stable")
 
 
-def unrolled(stretches: Any) -> dict[str, Any]:
-    """The columns of the trial table, with a row for each step, from a table of stretches."""
-    columns = {name: _whole(stretches[name]) for name in stretches.column_names}
-    lengths = columns["reward"].value_lengths().to_numpy()
-    ends = lengths.cumsum(dtype=np.int32)
-    ending, steps = columns.pop("ending").to_numpy(), int(ends[-1])
-
-    def on_last_steps(values: AnyArray, otherwise: Any) -> AnyArray:
-        column = np.full(steps, otherwise)
-        column[ends - 1] = values
-        return column
-
-    trials: dict[str, Any] = {}
-    for name, column in columns.items():
-        if pa.types.is_list(column.type):
-            values = column.flatten()
-            trials[name] = values.cast(TEXT, safe=False) if pa.types.is_dictionary(values.type) else values
-        elif pa.types.is_floating(column.type):
-            trials[name] = on_last_steps(column.to_numpy(), np.nan)
-        elif pa.types.is_dictionary(column.type):
-            codes = column.indices.to_numpy().repeat(lengths)
-            trials[name] = pa.DictionaryArray.from_arrays(codes, column.dictionary, safe=False)
-        elif name == "step":
-            trials[name] = (column.to_numpy() - (ends - lengths)).repeat(lengths)
-            trials[name] += np.arange(steps, dtype=np.int32)
-        else:
-            trials[name] = column.to_numpy().repeat(lengths)
-        if name == "reward":
-            trials["terminated"] = _flags(on_last_steps(ending == TERMINATED, False))
-            trials["truncated"] = _flags(on_last_steps(ending == TRUNCATED, False))
-    return trials
-
-
-def _whole(column: Any) -> Any:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
 def _code_type(words: list[str]) -> type[np.signedinteger]:
     return np.int8 if len(words) < 128 else np.int32
 
@@ -193,9 +156,3 @@ def _text(codes: AnyArray, words: list[str]) -> Any:
         codes = distinct.indices.to_numpy()[codes]
     narrow = codes.astype(_code_type(words), copy=False)
     return pa.DictionaryArray.from_arrays(narrow, distinct.dictionary, safe=False)
-
-
-def _flags(values: AnyArray) -> Any:
-    """Many times faster than `pa.array`."""
-    bits = pa.py_buffer(np.packbits(values, bitorder="little"))
-    return pa.Array.from_buffers(pa.bool_(), len(values), [None, bits])

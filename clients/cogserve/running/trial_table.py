@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from cogserve_api.arrays import TERMINATED, TRUNCATED, AnyArray
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
 
@@ -52,3 +54,46 @@ def name_of_set(options: OptionTable, number: int) -> str:
     if is_listed(options, number):
         return json.dumps(options.labels[options.rows(number)], ensure_ascii=False)
     return f"set-{options.ids[number]:016x}"
+
+
+def unrolled(stretches: Any) -> dict[str, Any]:
+    """The columns of the trial table, with a row for each step, from a `TrialLog`'s stretches."""
+    columns = {name: _whole(stretches[name]) for name in stretches.column_names}
+    lengths = columns["reward"].value_lengths().to_numpy()
+    ends = lengths.cumsum(dtype=np.int32)
+    ending, steps = columns.pop("ending").to_numpy(), int(ends[-1])
+
+    def on_last_steps(values: AnyArray, otherwise: Any) -> AnyArray:
+        column = np.full(steps, otherwise)
+        column[ends - 1] = values
+        return column
+
+    trials: dict[str, Any] = {}
+    for name, column in columns.items():
+        if pa.types.is_list(column.type):
+            values = column.flatten()
+            trials[name] = values.cast(TEXT, safe=False) if pa.types.is_dictionary(values.type) else values
+        elif pa.types.is_floating(column.type):
+            trials[name] = on_last_steps(column.to_numpy(), np.nan)
+        elif pa.types.is_dictionary(column.type):
+            codes = column.indices.to_numpy().repeat(lengths)
+            trials[name] = pa.DictionaryArray.from_arrays(codes, column.dictionary, safe=False)
+        elif name == "step":
+            trials[name] = (column.to_numpy() - (ends - lengths)).repeat(lengths)
+            trials[name] += np.arange(steps, dtype=np.int32)
+        else:
+            trials[name] = column.to_numpy().repeat(lengths)
+        if name == "reward":
+            trials["terminated"] = _flags(on_last_steps(ending == TERMINATED, False))
+            trials["truncated"] = _flags(on_last_steps(ending == TRUNCATED, False))
+    return trials
+
+
+def _whole(column: Any) -> Any:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _flags(values: AnyArray) -> Any:
+    """Many times faster than `pa.array`."""
+    bits = pa.py_buffer(np.packbits(values, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(values), [None, bits])

@@ -84,11 +84,9 @@ def update(mind: Floats, p: Record, action: int, reward: float) -> None:
 @lean_kernel
 def prefer(mind: Floats, p: Record, action: int) -> float:
     """The action's log-odds: choice is a softmax over these."""
-    value, frequency, perseveration = (
-        mind[VALUE, action],
-        mind[FREQUENCY, action],
-        mind[PERSEVERATION, action],
-    )
+    value = mind[VALUE, action]
+    frequency = mind[FREQUENCY, action]
+    perseveration = mind[PERSEVERATION, action]
     if p.model == WSLS:
         return float(value)
     if p.model == VPP:

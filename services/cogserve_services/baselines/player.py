@@ -44,10 +44,8 @@ class SimulatedPlayer(Learner[SimulatedPlayerSpec]):
 
     def __init__(self, spec: SimulatedPlayerSpec, cohort: Cohort) -> None:
         task = cohort.task
-        playable = [each.name for each in task.observation] == FEATURES and task.actions[:2] == [
-            "left",
-            "right",
-        ]
+        observed = [each.name for each in task.observation]
+        playable = observed == FEATURES and task.actions[:2] == ["left", "right"]
         require(playable, "task: a simulated player plays only cartpole")
         self.spec, self.options = spec, cohort.options
         draws = uniforms(open_streams(cohort.keys, "traits"), np.arange(cohort.size), 5).T

@@ -65,10 +65,8 @@ class SchemeLearner(NetworkLearner):
             begin(self.searcher(member), self.examples(member), self.rules, self.schedule)
 
     def train(self) -> tuple[bool, State]:
-        trace, owners = (
-            np.empty((_TRACE_ROWS_PER_CALL, len(TRACED))),
-            np.empty(_TRACE_ROWS_PER_CALL, np.int64),
-        )
+        trace = np.empty((_TRACE_ROWS_PER_CALL, len(TRACED)))
+        owners = np.empty(_TRACE_ROWS_PER_CALL, np.int64)
         work, filled = _WORK_PER_CALL, 0
         for member in np.flatnonzero(self.untrained).tolist():
             if work < self._cost(member) or filled > len(trace) - 2:

@@ -11,9 +11,8 @@ from cogserve_api.v1.boolean_net_pb2_grpc import add_BooleanNetServiceServicer_t
 from cogserve_services.boolean_net.attractors import MOST_FREE_NEURONS, attractors
 from cogserve_services.boolean_net.network import Bits, Network, pack_bits, settle, trajectory, weights
 from cogserve_services.boolean_net.networks import INITIAL, NetworkLearner
-from cogserve_services.serving.agent_cohort import HostedLearner
 from cogserve_services.serving.host import Host
-from cogserve_services.serving.live_agent import LiveAgent
+from cogserve_services.serving.hosted_learner import HostedLearner
 
 MOST_STEPS = 10_000
 
@@ -60,12 +59,7 @@ class BooleanNetService:
     @contextmanager
     def _reading(self, which: pb.WhichNetwork) -> Iterator[tuple[NetworkLearner, Network]]:
         with self.cohorts.reading(which.cohort, HostedLearner) as hosted:
-            require(which.member < hosted.size, f"network.member: must be below {hosted.size}")
-            if isinstance(hosted, LiveAgent) and not hosted.started:
-                raise FailedPrecondition("the agent has not chosen yet")
-            learner = hosted.learner
-            if not isinstance(learner, NetworkLearner):
-                raise FailedPrecondition("network.cohort: this call is only for the Boolean network")
+            learner = hosted.learner_of(which.member, NetworkLearner, "network.member")
             yield learner, learner.network(which.member, INITIAL if which.initial else learner.acting)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from cogserve_api.arrays import Ints, grown
 from cogserve_api.errors import require
 from cogserve_api.options import OptionTable
-from cogserve_services.interfaces import State
+from cogserve_services.interfaces import State, grown_length, take
 
 _BY_SET, _BY_OPTION = ("ids", "first", "count"), ("label_key", "action", "attributes")
 
@@ -39,21 +39,15 @@ class Catalogue:
         """`actions` is their number, where every option must be one."""
         damaged, own = "snapshot: its option sets are damaged", self.state()
         require(saved.keys() == own.keys(), damaged)
-        for name, values in own.items():
-            rows = saved["ids" if name in _BY_SET else "action"].size
-            require(
-                saved[name].dtype == values.dtype and saved[name].shape == (rows, *values.shape[1:]), damaged
-            )
-            setattr(self, name, saved[name])
+        for names in (_BY_SET, _BY_OPTION):
+            grown_length(take(own, *names), {name: saved[name] for name in names}, damaged, axis=0)
+        for name, values in saved.items():
+            setattr(self, name, values)
         self._number_of = {set_id: number for number, set_id in enumerate(self.ids.tolist())}
-        require(
-            len(self) == len(self.ids) and ((self.count >= 0) & (self.count <= len(self.action))).all(),
-            damaged,
-        )
-        require(
-            (self.first == self.count.cumsum() - self.count).all() and self._options() == len(self.action),
-            damaged,
-        )
+        counted = ((self.count >= 0) & (self.count <= len(self.action))).all()
+        end_to_end = (self.first == self.count.cumsum() - self.count).all()
+        require(len(self) == len(self.ids) and counted and end_to_end, damaged)
+        require(self._options() == len(self.action), damaged)
         require(actions is None or ((self.action >= 0) & (self.action < actions)).all(), damaged)
 
     def _options(self) -> int:

@@ -8,7 +8,7 @@ from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys
 from cogserve_api.errors import require
 from cogserve_services.compiled import lean_kernel
 from cogserve_services.dqn.catalogue import Catalogue
-from cogserve_services.interfaces import State, Transitions, overwrite
+from cogserve_services.interfaces import State, Transitions, grown_length, overwrite, take
 from cogserve_services.streams import below
 
 
@@ -80,14 +80,10 @@ class Replay:
 
     def restore(self, saved: State) -> None:
         """Refuses contents that would index outside the arrays, or outside the restored catalogue."""
-        damaged, own = "snapshot: its stored steps are damaged", self.state()
-        require(saved.keys() == own.keys() and saved["reward"].ndim == 2, damaged)
-        length = saved["reward"].shape[1]
-        for name, values in self.steps._asdict().items():
-            shape = (len(values), length, *values.shape[2:])
-            require(saved[name].dtype == values.dtype and saved[name].shape == shape, damaged)
-        overwrite({"added": self.added}, {"added": saved["added"]})
-        self.steps = steps = Steps(*(saved[name] for name in Steps._fields))
+        damaged = "snapshot: its stored steps are damaged"
+        overwrite({"added": self.added}, take(saved, "added"))
+        length = grown_length(self.steps._asdict(), saved, damaged)
+        self.steps = steps = Steps(**saved)
         held = np.minimum(self.added, self.limit)
         require(((held >= 0) & (held <= length) & (self.added < 1 << 62)).all(), damaged)
         used = np.arange(length) < held[:, None]
@@ -101,10 +97,8 @@ class Replay:
             self.steps = Steps._make(grown(values, needed, axis=1) for values in self.steps)
         before, option, reward, ending, after, _ = transitions
         position = option - self.catalogue.source.first[before.option_set]
-        before_set, after_set = (
-            self.catalogue.admit(before.option_set),
-            self.catalogue.admit(after.option_set),
-        )
+        before_set = self.catalogue.admit(before.option_set)
+        after_set = self.catalogue.admit(after.option_set)
         new = Steps(before.observation, before_set, position, reward, ending, after.observation, after_set)
         for name, values in self.steps._asdict().items():
             values[members, rows] = getattr(new, name)

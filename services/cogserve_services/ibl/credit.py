@@ -12,7 +12,7 @@ import numpy as np
 from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
 from cogserve_services.compiled import kernel
-from cogserve_services.interfaces import State
+from cogserve_services.interfaces import State, grown_length, overwrite, take
 
 LONGEST_WAIT = 10_000
 """The steps after which an episode that has not ended is credited as if cut short."""
@@ -63,18 +63,12 @@ class Credit:
 
     def restore(self, saved: State, now: Ints) -> None:
         damaged = "snapshot: its uncredited choices are damaged"
-        require(saved.keys() == self.state().keys() and saved["key"].ndim == 2, damaged)
-        count, length = saved["count"], saved["key"].shape[1]
-        for name, own in self.held._asdict().items():
-            require(
-                saved[name].dtype == own.dtype and saved[name].shape == (len(own), length, *own.shape[2:]),
-                damaged,
-            )
-        require(count.dtype == np.int64 and count.shape == self.count.shape, damaged)
+        overwrite({"count": self.count}, take(saved, "count"))
+        count, length = self.count, grown_length(self.held._asdict(), saved, damaged)
         in_the_past = (saved["time"] >= 0) & (saved["time"] <= now[:, None])
         require(((count >= 0) & (count <= length)).all(), damaged)
         require(in_the_past[np.arange(length) < count[:, None]].all(), damaged)
-        self.held, self.count = Experience._make(saved[name] for name in Experience._fields), count
+        self.held = Experience(**saved)
 
 
 def demonstrated_returns(reward: Floats, ending: Endings, discount: float) -> Floats:

@@ -45,10 +45,8 @@ class Encoding:
         for feature in (feature for feature in self.features if feature.name in self.partial_names):
             rule, field = rules[feature.name], f"similarity.{feature.name}"
             kind = SIMILARITY_KINDS.index(rule.kind)
-            low, high = (
-                feature.low if rule.min is None else rule.min,
-                feature.high if rule.max is None else rule.max,
-            )
+            low = feature.low if rule.min is None else rule.min
+            high = feature.high if rule.max is None else rule.max
             require(
                 rule.kind == "equality" or not feature.text,
                 f"{field}: text can only have the kind 'equality'",

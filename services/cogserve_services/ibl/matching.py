@@ -169,10 +169,8 @@ def choose(
     """Each member's choice. Given `greedy_streams`, it draws no noise and changes nothing."""
     choices, joint = np.empty(len(members), np.int64), np.empty(len(values))
     features, compared = np.empty(instances.features.shape[1]), np.empty(instances.features.shape[1])
-    workspace, listed = (
-        np.empty((LENGTH + 1, instances.key.shape[1])),
-        np.empty(instances.key.shape[1], np.int64),
-    )
+    workspace = np.empty((LENGTH + 1, instances.key.shape[1]))
+    listed = np.empty(instances.key.shape[1], np.int64)
     for row, member in enumerate(members):
         now, streams, stream, noise = clocks.now[member] + 1, greedy_streams, row, 0.0
         if not len(greedy_streams):

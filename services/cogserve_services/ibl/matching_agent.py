@@ -16,7 +16,16 @@ from cogserve_services.ibl.equations import read_parameters
 from cogserve_services.ibl.explanation import Blend
 from cogserve_services.ibl.matching import FREQUENCY, PER_ACTION, POOLED, Instances, Method
 from cogserve_services.ibl.matching_explanation import explain
-from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
+from cogserve_services.interfaces import (
+    Cohort,
+    Learner,
+    Situation,
+    State,
+    Transitions,
+    grown_length,
+    overwrite,
+    take,
+)
 from cogserve_specs.agents.ibl import IblSpec, Matching
 
 MOST_GIVEN = 1_000_000
@@ -99,12 +108,10 @@ class MatchingIbl(Learner[IblSpec]):
         damaged = "snapshot: its IBL memory is damaged"
         stored, uncredited = take_nested(saved, "instances"), take_nested(saved, "credit")
         overwrite(self._arrays(), saved)
-        require(stored.keys() == set(Instances._fields) and stored["key"].ndim == 2, damaged)
-        room, now = stored["key"].shape[1], self.clocks.now
-        for name, own in self.instances._asdict().items():
-            shape = own.shape if name == "held" else (*own.shape[:-1], room)
-            require(stored[name].dtype == own.dtype and stored[name].shape == shape, damaged)
-        self.instances = Instances(**stored)
+        held, own = self.instances.held, self.instances._asdict()
+        overwrite(take(own, "held"), take(stored, "held"))
+        room, now = grown_length(own, stored, damaged, axis=-1), self.clocks.now
+        self.instances = Instances(held, **stored)
         counters = np.array([self.given, self.learned, now])
         require(0 <= counters.min() <= counters.max() < 1 << 62 and (self.spread > 0).all(), damaged)
         require((self.instances.held == self._held()).all() and self.instances.held.max() <= room, damaged)

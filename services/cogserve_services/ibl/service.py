@@ -8,9 +8,12 @@ from cogserve_api.v1 import ibl_pb2 as pb
 from cogserve_api.v1.ibl_pb2_grpc import add_IblServiceServicer_to_server
 from cogserve_services.ibl.agent import IblAgent, later
 from cogserve_services.ibl.matching_agent import MatchingIbl
-from cogserve_services.serving.agent_cohort import HostedLearner
 from cogserve_services.serving.host import Host
-from cogserve_services.serving.live_agent import LiveAgent, infer_task, named_values
+from cogserve_services.serving.hosted_learner import HostedLearner
+from cogserve_services.serving.live_agent import LiveAgent
+from cogserve_services.serving.named_values import infer_task, named_values
+
+_EITHER_FORM: Any = IblAgent | MatchingIbl
 
 
 class IblService:
@@ -19,14 +22,11 @@ class IblService:
 
     def Explain(self, request: pb.ExplainRequest, _: object) -> pb.ExplainResponse:
         with self.cohorts.reading(request.cohort, HostedLearner) as hosted:
-            agent = _any_agent(hosted, request.member)
+            agent: IblAgent | MatchingIbl = hosted.learner_of(request.member, _EITHER_FORM)
             situation = hosted.latest(request.member)
             labels = agent.options.labels[agent.options.rows(situation.option_set[0])]
-            words = (
-                {code: word for word, code in hosted.ledger.words.items()}
-                if isinstance(hosted, LiveAgent)
-                else {}
-            )
+            known = hosted.ledger.words.items() if isinstance(hosted, LiveAgent) else ()
+            words = {code: word for word, code in known}
             reply = pb.ExplainResponse(time=agent.clocks.now[request.member])
             for label, (value, *columns) in zip(
                 labels, agent.explain(request.member, situation), strict=True
@@ -69,20 +69,10 @@ def _forget(hosted: HostedLearner, request: pb.ForgetRequest) -> pb.ForgetRespon
     return pb.ForgetResponse()
 
 
-def _any_agent(hosted: HostedLearner, member: int) -> IblAgent | MatchingIbl:
-    require(member < hosted.size, f"member: must be below {hosted.size}")
-    if isinstance(hosted, LiveAgent) and not hosted.started:
-        raise FailedPrecondition("the agent has not chosen yet")
-    if not isinstance(hosted.learner, IblAgent | MatchingIbl):
-        raise FailedPrecondition("cohort: it is not an IBL agent")
-    return hosted.learner
-
-
 def _agent(hosted: HostedLearner, member: int) -> IblAgent:
-    agent = _any_agent(hosted, member)
-    if not isinstance(agent, IblAgent):
+    if hosted.started and isinstance(hosted.learner, MatchingIbl):
         raise FailedPrecondition("cohort: the memory of an agent that uses 'matching' cannot be edited")
-    return agent
+    return hosted.learner_of(member, IblAgent)
 
 
 def _remember(hosted: HostedLearner, request: pb.RememberRequest) -> pb.RememberResponse:

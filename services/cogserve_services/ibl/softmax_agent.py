@@ -9,7 +9,7 @@ import numpy as np
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_services.compiled import lean_kernel
 from cogserve_services.ibl.agent import IblAgent
-from cogserve_services.interfaces import Cohort, Situation, State, Transitions, overwrite
+from cogserve_services.interfaces import Cohort, Situation, State, Transitions, overwrite, take
 from cogserve_services.softmax import sample
 from cogserve_specs.agents.ibl import IblSpec
 from cogserve_specs.agents.ibl_softmax import IblSoftmaxSpec
@@ -69,8 +69,7 @@ class IblSoftmaxAgent(IblAgent):
         return super().state() | {"last_label": self.last_label}
 
     def restore(self, saved: State) -> None:
-        own = {"last_label": self.last_label}
-        overwrite(own, {name: saved.pop(name) for name in own if name in saved})
+        overwrite({"last_label": self.last_label}, take(saved, "last_label"))
         super().restore(saved)
 
     def _preferences(self, members: Ints, situation: Situation, values: Floats) -> Floats:

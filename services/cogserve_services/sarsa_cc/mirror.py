@@ -36,10 +36,8 @@ class Mirror:
         for member in range(len(cache.used)) if stored else ():
             data = stored.get(f"{self._prefix}{member}", b"")
             entries = np.frombuffer(data, self._entry, len(data) // self._entry.itemsize)
-            sound = (np.abs(entries["values"]) <= LARGEST_NUMBER**2).all() and np.isfinite(
-                entries["patterns"]
-            ).all()
-            if entries.nbytes != len(data) or not sound:
+            sound = (np.abs(entries["values"]) <= LARGEST_NUMBER**2).all()
+            if entries.nbytes != len(data) or not (sound and np.isfinite(entries["patterns"]).all()):
                 raise FailedPrecondition(
                     "the pattern cache in Redis is damaged; Close the cohort to delete it"
                 )

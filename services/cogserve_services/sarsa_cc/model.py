@@ -48,24 +48,20 @@ def with_page(model: Model, page: StatePage, coding: Coding) -> Model:
     require(1 <= page.branches <= MOST_BRANCHES, f"states.branches: must be from 1 to {MOST_BRANCHES}")
     if page.first == 0:
         model = blank_model(features, page.branches, page.total)
-    follows = (page.first, page.total, page.branches) == (
-        len(model.reward),
-        *model.total,
-        model.successor.shape[1],
-    )
+    follows = page.first == len(model.reward) and page.total == model.total[0]
+    follows &= page.branches == model.successor.shape[1]
     require(follows, "states.first: pages must come in order, from 0, and agree on total and branches")
     options = unpack_indices(page.options, "states.options")
     require((options >= 0).all(), "states.options: none may be negative")
     shape = (int(options.sum()), page.branches)
+    attributes = unpack_numbers(page.attributes, "states.attributes", shape[0], coding.described)
     added: tuple[AnyArray, ...] = (
         unpack_numbers(page.observation, "states.observation", len(options), features),
         unpack_numbers(page.reward, "states.reward", len(options)),
         model.first[-1] + options.cumsum(),
         unpack(page.successor, np.int32, "states.successor", *shape),
         unpack_numbers(page.probability, "states.probability", *shape),
-        coding.attributes(unpack_numbers(page.attributes, "states.attributes", shape[0], coding.described))[
-            1
-        ],
+        coding.attributes(attributes)[1],
     )
     known: tuple[AnyArray, ...] = model[1:]
     longer = Model(model.total, *(np.concatenate(pair) for pair in zip(known, added, strict=True)))

@@ -87,6 +87,5 @@ class Scale:
             return -reach, reach
         low, high = sorted([self._task.reward_low, self._task.reward_high])
         margin = (low == high) * (abs(low) or 1)
-        return np.full_like(self.largest_reward, low - margin), np.full_like(
-            self.largest_reward, high + margin
-        )
+        each = np.ones_like(self.largest_reward)
+        return (low - margin) * each, (high + margin) * each

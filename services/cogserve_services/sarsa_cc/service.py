@@ -1,12 +1,11 @@
 """SarsaCcService."""
 
-from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.v1 import sarsa_cc_pb2 as pb
 from cogserve_api.v1.sarsa_cc_pb2_grpc import add_SarsaCcServiceServicer_to_server
 from cogserve_services.sarsa_cc.learner import SarsaCc
 from cogserve_services.sarsa_cc.network import predict
-from cogserve_services.serving.agent_cohort import HostedLearner
 from cogserve_services.serving.host import Host
+from cogserve_services.serving.hosted_learner import HostedLearner
 
 
 class SarsaCcService:
@@ -15,7 +14,7 @@ class SarsaCcService:
 
     def GetNetwork(self, request: pb.GetNetworkRequest, _: object) -> pb.GetNetworkResponse:
         with self.cohorts.reading(request.cohort, HostedLearner) as hosted:
-            learner, member = _learner(hosted, request.member), request.member
+            learner, member = hosted.learner_of(request.member, SarsaCc), request.member
             networks, _cache, parameters = learner.minds
             sources, layers = 1 + learner.coding.inputs, networks.layer[member, : networks.recruits[member]]
             return pb.GetNetworkResponse(
@@ -33,11 +32,11 @@ class SarsaCcService:
 
     def GetCache(self, request: pb.GetCacheRequest, _: object) -> pb.GetCacheResponse:
         with self.cohorts.reading(request.cohort, HostedLearner) as hosted:
-            (networks, cache, parameters), member = _learner(hosted, request.member).minds, request.member
+            member = request.member
+            networks, cache, parameters = hosted.learner_of(member, SarsaCc).minds
             patterns = cache.patterns[member, : cache.used[member]]
-            believed = parameters.middle[member] + parameters.span[member] * predict(
-                networks, member, patterns
-            )
+            outputs = predict(networks, member, patterns)
+            believed = parameters.middle[member] + parameters.span[member] * outputs
             return pb.GetCacheResponse(
                 patterns=[
                     pb.Pattern(
@@ -46,14 +45,6 @@ class SarsaCcService:
                     for entry, inputs in enumerate(patterns)
                 ]
             )
-
-
-def _learner(hosted: HostedLearner, member: int) -> SarsaCc:
-    require(member < hosted.size, f"member: must be below {hosted.size}")
-    learner = getattr(hosted, "learner", None)
-    if not isinstance(learner, SarsaCc):
-        raise FailedPrecondition("cohort: the agent has no network until it has chosen, or been given a task")
-    return learner
 
 
 def register(host: Host) -> None:

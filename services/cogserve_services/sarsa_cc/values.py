@@ -9,7 +9,7 @@ from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.sarsa_cc.cache import Cache, find, put
 from cogserve_services.sarsa_cc.network import Networks, Singles, copy, predict
 from cogserve_services.sarsa_cc.parameters import Parameters
-from cogserve_services.streams import uniform
+from cogserve_services.softmax import sample
 
 
 class Minds(NamedTuple):
@@ -107,13 +107,4 @@ def _softmax_of_best(values: Floats, parameters: Parameters, streams: Keys, memb
                 held[place], weights[place] = held[place - 1], weights[place - 1]
                 place -= 1
             held[place], weights[place] = option, value
-    highest, total = weights[0], 0.0
-    for place in range(room):
-        weights[place] = np.exp((weights[place] - highest) / parameters.temperature[member])
-        total += weights[place]
-    draw = total * uniform(streams, member)
-    for place in range(room):
-        draw -= weights[place]
-        if draw < 0:
-            return int(held[place])
-    return int(held[0])
+    return int(held[sample((weights - weights[0]) / parameters.temperature[member], streams, member)])

@@ -1,58 +1,18 @@
 """A learner behind the protocol: it checks requests, and remembers each decision until its feedback."""
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-
 import numpy as np
-from pydantic import ValidationError
 
 from cogserve_api import arrays
-from cogserve_api.arrays import Floats, Ints, Keys, every, pack, unpack, unpack_indices, unpack_numbers
+from cogserve_api.arrays import Ints, Keys, every, pack, unpack, unpack_indices, unpack_numbers
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
-from cogserve_api.options import OptionTable
 from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1 import agent_pb2 as pb
 from cogserve_api.v1 import play_pb2
-from cogserve_services.interfaces import Cohort, Learner, Situation, State, Store, Transitions, overwrite
-from cogserve_services.serving.hosted import Hosted, Roster, implementation_of
+from cogserve_services.interfaces import Situation, State, Store, Transitions, overwrite
+from cogserve_services.serving.hosted import Roster
+from cogserve_services.serving.hosted_learner import HostedLearner
 from cogserve_services.streams import open_streams
 from cogserve_specs.base import AgentSpec
-from cogserve_specs.complaints import complain
-
-MOST_FEATURES = 10_000
-
-
-class HostedLearner(Hosted):
-    """What a learner's own service may use, of a cohort and of a live agent alike."""
-
-    spec: AgentSpec
-    learner: Learner[AgentSpec]
-    cohort: Cohort
-
-    @abstractmethod
-    def latest(self, member: int) -> Situation:
-        """What the member saw at its latest choice."""
-
-    def start(
-        self,
-        task: play_pb2.TaskInfo,
-        keys: Keys,
-        given: Mapping[str, bytes],
-        store: Store | None = None,
-        start_time: int = 0,
-    ) -> None:
-        check_task(task)
-        own_task = play_pb2.TaskInfo()
-        own_task.CopyFrom(task)
-        parameters = read_parameters(self.spec, given, len(keys))
-        cohort = Cohort(own_task, OptionTable(own_task), keys.copy(), parameters, store, start_time)
-        self.learner, self.cohort = implementation_of(self.spec)(self.spec, cohort), cohort
-
-    def check_labels(self, labels: Sequence[str], field: str) -> None:
-        if self.learner.fixed_actions:
-            actions = self.cohort.task.actions
-            known = set(labels) <= set(actions) and len(set(labels)) == len(labels)
-            require(known, f"{field}: {self.spec.kind} takes only {', '.join(actions[:20])}, each once")
 
 
 class AgentCohort(HostedLearner):
@@ -213,30 +173,3 @@ def _read_endings(data: bytes, field: str, rows: int) -> arrays.Endings:
     ending = unpack(data, np.uint8, field, rows).copy()
     require(every(ending <= arrays.TRUNCATED), f"{field}: each must be 0, 1 or 2")
     return ending
-
-
-def check_task(task: play_pb2.TaskInfo) -> None:
-    features = [*task.observation, *task.attributes]
-    require(
-        max(len(features), len(task.actions)) <= MOST_FEATURES,
-        f"task: over {MOST_FEATURES:,} features or actions",
-    )
-    require(len({feature.name for feature in features}) == len(features), "task: two features share a name")
-    require(len(set(task.actions)) == len(task.actions), "task.actions: two of them share a label")
-    for low, high in [(task.reward_low, task.reward_high), *((each.low, each.high) for each in features)]:
-        require(abs(low) + abs(high) <= 2 * arrays.LARGEST_NUMBER, "task: every range must be finite")
-
-
-def read_parameters(spec: AgentSpec, given: Mapping[str, bytes], size: int) -> dict[str, Floats]:
-    parameters = {name: np.full(size, getattr(spec, name), np.float64) for name in spec.per_member}
-    for name, data in given.items():
-        require(name in parameters, f"parameters: only these may differ: {', '.join(parameters) or 'none'}")
-        parameters[name] = unpack_numbers(data, f"parameters.{name}", size)
-    # A field's bounds hold for all members if they hold for the extremes.
-    for extreme in (np.min, np.max) if given else ():
-        fields = spec.model_dump() | {name: float(extreme(parameters[name])) for name in given}
-        try:
-            type(spec).model_validate(fields)
-        except ValidationError as error:
-            raise InvalidArgument(f"parameters.{complain(error, type(spec), fields)}") from None
-    return parameters

@@ -1,29 +1,27 @@
 """A cohort of one that speaks in labels and named values."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
-from google.protobuf.struct_pb2 import Struct
 
 from cogserve_api.arrays import GOES_ON, LARGEST_NUMBER, TERMINATED, TRUNCATED, Floats
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
 from cogserve_api.options import as_number
 from cogserve_api.sealed import blob, nest, parse, take_blob, take_nested
 from cogserve_api.v1 import live_pb2 as pb
-from cogserve_api.v1.play_pb2 import Feature, TaskInfo
+from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_api.v1.stored_pb2 import LiveLedger
 from cogserve_services.interfaces import Situation, State, Transitions
-from cogserve_services.serving.agent_cohort import AgentCohort, HostedLearner
+from cogserve_services.serving.agent_cohort import AgentCohort
+from cogserve_services.serving.hosted_learner import HostedLearner
+from cogserve_services.serving.named_values import Values, infer_task, named_values, read_values
 from cogserve_specs.base import AgentSpec
-
-Values: TypeAlias = Mapping[str, Any]
 
 ONLY = np.zeros(1, np.int64)
 MOST_OPTIONS = 10_000
 _OPTION_SETS_KEPT = 1000
-_PLAIN_KINDS = ("number_value", "bool_value", "string_value")
 
 
 class LiveAgent(HostedLearner):
@@ -32,7 +30,6 @@ class LiveAgent(HostedLearner):
     def __init__(self, spec: AgentSpec, key: int, task: TaskInfo | None) -> None:
         self.spec, self.keys = spec, np.array([key], np.uint64)
         self.ledger = LiveLedger()
-        self.started = False
         if task is not None:
             self.begin(task)
 
@@ -45,9 +42,7 @@ class LiveAgent(HostedLearner):
         require(isinstance(source, AgentCohort) and source.size == 1, "copy_of: must be a cohort of one")
         assert isinstance(source, AgentCohort)
         own = {
-            name: float(values[0])
-            for name, values in source.cohort.parameters.items()
-            if values[0] == values[0]
+            name: float(value) for name, (value,) in source.cohort.parameters.items() if not np.isnan(value)
         }
         spec = type(source.spec).model_validate(source.spec.model_dump() | own)
         agent = cls(spec, int(source.cohort.keys[0]), source.cohort.task)
@@ -63,14 +58,11 @@ class LiveAgent(HostedLearner):
         self.start(task, self.keys, {}, start_time=self.ledger.start_time)
         self.ledger.task.CopyFrom(task)
         self.ledger.task.SetInParent()
-        self.started = True
 
     def choose(self, request: pb.ChooseRequest) -> pb.ChooseResponse:
         ledger, has_result = self.ledger, request.HasField("result")
-        observed, described = (
-            named_values(request.observation),
-            [named_values(each) for each in request.attributes],
-        )
+        observed = named_values(request.observation)
+        described = [named_values(each) for each in request.attributes]
         labels = (
             list(request.options)
             or [str(place) for place in range(len(described))]
@@ -189,41 +181,3 @@ class LiveAgent(HostedLearner):
         option = self.cohort.options.first[before.option_set] + self.ledger.position
         endings = np.array([ending], np.uint8)
         self.learner.learn(ONLY, Transitions(before, option, np.array([reward]), endings, after or before))
-
-
-def named_values(struct: Struct) -> Values:
-    """Whatever is not a number, a truth value or text becomes None, for the reader to refuse."""
-    kinds = ((name, value, value.WhichOneof("kind")) for name, value in struct.fields.items())
-    return {name: getattr(value, kind) if kind in _PLAIN_KINDS else None for name, value, kind in kinds}
-
-
-def infer_task(labels: Sequence[str], observed: Values, described: Sequence[Values]) -> TaskInfo:
-    """One value says nothing of a feature's range, so none is declared."""
-
-    def features(values: Values) -> list[Feature]:
-        return [Feature(name=name, text=isinstance(values[name], str)) for name in sorted(values)]
-
-    attributes = features(described[0]) if described else []
-    actions = [] if attributes else list(dict.fromkeys(labels))
-    return TaskInfo(observation=features(observed), attributes=attributes, actions=actions)
-
-
-def read_values(features: Sequence[Feature], rows: Sequence[Values], field: str) -> Floats:
-    """A column for each feature, from values given by name."""
-    if not features and not any(rows):
-        return np.zeros((len(rows), 0))
-    names = [feature.name for feature in features]
-    for row in rows:
-        require(row.keys() == set(names), f"{field}: this agent expects {', '.join(names) or 'none'}")
-        for name, value in row.items():
-            usable = isinstance(value, str) or (
-                isinstance(value, float | int) and abs(value) <= LARGEST_NUMBER
-            )
-            require(usable, f"{field}.{name}: must be text or a finite number")
-    for feature in features:
-        if feature.continuous:
-            require(
-                not any(isinstance(row[feature.name], str) for row in rows),
-                f"{field}.{feature.name}: must be a number",
-            )
-    return np.array([[as_number(row[name]) for name in names] for row in rows])

@@ -8,9 +8,9 @@ from google.protobuf.json_format import MessageToDict
 from cogserve_api.errors import AlreadyExists, require
 from cogserve_api.options import digest
 from cogserve_api.v1 import live_pb2 as pb
-from cogserve_services.serving.agent_cohort import HostedLearner
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.hosted import read_spec
+from cogserve_services.serving.hosted_learner import HostedLearner
 from cogserve_services.serving.live_agent import LiveAgent
 
 

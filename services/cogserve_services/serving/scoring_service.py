@@ -9,9 +9,9 @@ from cogserve_api.errors import InvalidArgument, ResourceExhausted, require
 from cogserve_api.v1 import scoring_pb2 as pb
 from cogserve_services.interfaces import State
 from cogserve_services.scoring import Histories, Scorer, Scores
-from cogserve_services.serving.agent_cohort import check_task, read_parameters
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.hosted import Hosted, read_spec
+from cogserve_services.serving.hosted_learner import check_task, read_parameters
 from cogserve_specs.agents.fittable import MOST_DRAWS, MOST_WORK, FittableSpec
 
 

@@ -53,10 +53,8 @@ class Telemetry:
                 status, why = "RESOURCE_EXHAUSTED", "the service ran out of memory"
                 self.log("refused", "error", method=method, status=status, why=why)
             except Exception as error:
-                status, why = (
-                    "INTERNAL",
-                    f"{method} failed with {type(error).__name__}; see the service's log",
-                )
+                status = "INTERNAL"
+                why = f"{method} failed with {type(error).__name__}; see the service's log"
                 self.log("failed", "error", method=method, traceback=traceback.format_exc())
             else:
                 seconds.observe(perf_counter() - started)

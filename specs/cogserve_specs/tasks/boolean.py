@@ -26,9 +26,10 @@ _FUNCTIONS: dict[Name, Callable[[Sequence[int]], int]] = {
     "majority": lambda bits: 2 * sum(bits) > len(bits),
 }
 
-_OUTPUT_NAME = re.compile(r"(y|out|output|target)([\W_\d].*)?", re.IGNORECASE)
+_OUTPUT_NAME = re.compile(r"(y|out|output|target|result|answer)([\W_\d].*)?", re.IGNORECASE)
 
 Cell = Annotated[int, Field(ge=-1, le=1)] | None
+Cells = Annotated[list[Cell], Field(min_length=2, max_length=MOST_COLUMNS)]
 Names = Annotated[list[Label], Field(min_length=1, max_length=MOST_COLUMNS)]
 
 
@@ -51,18 +52,12 @@ class BooleanSpec(TaskSpec):
     """A named function, or a list of them to learn at once. With no table either, it is `xor`."""
     inputs: Annotated[int, Field(ge=1, le=12)] | None = None
     """The inputs of each named function. By default 3 for `parity` and `majority`, and 2 for the others."""
-    table: (
-        Annotated[
-            list[Annotated[list[Cell], Field(min_length=2, max_length=MOST_COLUMNS)]],
-            Field(min_length=1, max_length=MOST_CASES),
-        ]
-        | None
-    ) = None
+    table: Annotated[list[Cells], Field(min_length=1, max_length=MOST_CASES)] | None = None
     """Your own truth table, as rows of 0 and 1 or of -1 and 1. An output is `null` where either will do."""
     columns: Names | None = None
     """The names of the table's columns."""
     outputs: Annotated[Names, BeforeValidator(_listed)] | None = None
-    """The columns that are outputs. By default any named like `y`, `out_1` or `target`, or else the last."""
+    """The columns that are outputs. By default any named like `y`, `out_1` or `result`, or else the last."""
     table_file: UserFile | None = None
     """A file that holds the table, in place of `table` and `columns`."""
 

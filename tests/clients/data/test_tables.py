@@ -3,7 +3,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from cogserve.data.tables import ROW_NAMES, read_table
+from cogserve.data.reading import ROW_NAMES, read_table
 from cogserve_specs.base import InputError
 
 CLEAN = "name,deck,net\nZoë,A,1.5\n007,B,-1250\nAl,C,50\n"

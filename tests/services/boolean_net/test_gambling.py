@@ -104,11 +104,9 @@ def test_a_live_agent_refuses_three_options():
 
 
 def test_a_damaged_snapshot_is_refused_or_harmless():
-    spec, task, step = (
-        {"kind": "boolean_net", "window": 3},
-        TaskInfo(actions=["a", "b"]),
-        transitions([], 0, 1),
-    )
+    spec = {"kind": "boolean_net", "window": 3}
+    task = TaskInfo(actions=["a", "b"])
+    step = transitions([], 0, 1)
     source, refused = make(spec, task), 0
     source.learn(ONLY, step)
     for state in damaged_states(saved(source)):

@@ -74,13 +74,11 @@ def test_a_members_weights_are_the_same_bits_in_any_cohort(shape):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_restored_agent_carries_on_exactly_without_being_told_the_old_option_sets(shape):
-    agent, twin = (
-        primed(shape, [3]),
-        make(
-            {"kind": "dqn", "priming_updates": 10, "target_every": 4, **SHAPES[shape][0]},
-            SHAPES[shape][1],
-            [3],
-        ),
+    agent = primed(shape, [3])
+    twin = make(
+        {"kind": "dqn", "priming_updates": 10, "target_every": 4, **SHAPES[shape][0]},
+        SHAPES[shape][1],
+        [3],
     )
     live_through(agent, ONLY, [3], 15)
     twin.restore(saved(agent))

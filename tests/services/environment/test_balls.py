@@ -112,10 +112,8 @@ def test_labels_agree_with_real_balls_on_a_real_scale(balls):
 
 def test_the_coding_is_the_papers_example():
     task = make()
-    observation, action = (
-        task.observe(np.array([0])).observation[0],
-        task.options.attributes[offered(task)["6U v 6U"]],
-    )
+    observation = task.observe(np.array([0])).observation[0]
+    action = task.options.attributes[offered(task)["6U v 6U"]]
     assert [*observation, *action] == [1, 0, 0, 0, 0, 0, *[0] * 6, 0.5, 0, 0, 0, 0, 0, 0.5, 0, 0, 0, 0, 0]
 
 
@@ -155,10 +153,8 @@ def test_successors_are_what_play_leads_to(guessing):
     page, everyone = task.successors(0), np.arange(24)
     observations, rewards = np.frombuffer(page.observation).reshape(page.total, 6), np.frombuffer(page.reward)
     successor = np.frombuffer(page.successor, np.int32).reshape(-1, 3)
-    probability, options = (
-        np.frombuffer(page.probability).reshape(-1, 3),
-        np.frombuffer(page.options, np.int32),
-    )
+    probability = np.frombuffer(page.probability).reshape(-1, 3)
+    options = np.frombuffer(page.options, np.int32)
     task.reset(everyone, everyone)
     task.step(everyone, np.full(24, offered(task)["5U v 5U"]))
     state, inside = task.episodes.state[0], np.flatnonzero(task.episodes.state == task.episodes.state[0])

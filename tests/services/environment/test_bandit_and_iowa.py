@@ -57,10 +57,8 @@ def test_the_2000_decks_run_out():
 
 @pytest.mark.parametrize(("shuffle", "block"), [("blocks", 10), ("deck", 40)])
 def test_shuffling_keeps_each_blocks_cards(shuffle, block):
-    trials, deck = (
-        play(2, kind="iowa", use=["A"], shuffle=shuffle, trials=80).trials,
-        cards(published("bechara1994"), "A"),
-    )
+    trials = play(2, kind="iowa", use=["A"], shuffle=shuffle, trials=80).trials
+    deck = cards(published("bechara1994"), "A")
     passes = [cards(trials, "A")[start : start + 40] for start in range(0, 160, 40)]
     assert len({tuple(each) for each in [deck, *passes]}) == 5
     for drawn in passes:

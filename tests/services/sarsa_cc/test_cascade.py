@@ -70,10 +70,8 @@ def test_siblings_share_a_layer_and_do_not_see_each_other():
 @pytest.mark.parametrize("count", [1, 9, 700])
 def test_outputs_equal_a_plain_forward_pass(count):
     chance = np.random.default_rng(count)
-    networks, patterns = (
-        with_room(new_networks(5, 1.0, np.ones(1, np.uint64)), 7),
-        chance.normal(size=(count, 5)),
-    )
+    networks = with_room(new_networks(5, 1.0, np.ones(1, np.uint64)), 7)
+    patterns = chance.normal(size=(count, 5))
     networks.hidden[:], networks.output[:] = chance.normal(size=(7, 13)), chance.normal(size=13)
     networks.recruits[0], units = 7, np.column_stack([np.ones(count), patterns])
     for weights in (*networks.hidden[0], networks.output[0]):

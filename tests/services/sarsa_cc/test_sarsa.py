@@ -37,11 +37,9 @@ def believed(learner, patterns):
 def test_the_cache_holds_what_tabular_sarsa_would():
     learner, chance, q = make(FLAT | {"learning_rate": 0.3}, chain()), np.random.default_rng(0), {}
     for _ in range(40):
-        states, actions, rewards = (
-            chance.integers(3, size=5),
-            chance.integers(3, size=5),
-            chance.uniform(-1, 1, 4),
-        )
+        states = chance.integers(3, size=5)
+        actions = chance.integers(3, size=5)
+        rewards = chance.uniform(-1, 1, 4)
         for t, reward in enumerate(
             rewards
         ):  # the actions are not the learner's, as when a caller overrules it

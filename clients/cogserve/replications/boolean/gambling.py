@@ -21,12 +21,10 @@ MODELS = {
     "fitted": MENDED | {"history": "stakes", "loss_weight": 0.55, "try_both": True},
 }
 
-EARLY, SWITCH, REPEAT, ACCEPTED = (
-    "share of B' in trials 2 to 9",
-    "trial of the switch to D'",
-    "share that repeat B' after its first loss",
-    "share of perturbations accepted at the last trial",
-)
+EARLY = "share of B' in trials 2 to 9"
+SWITCH = "trial of the switch to D'"
+REPEAT = "share that repeat B' after its first loss"
+ACCEPTED = "share of perturbations accepted at the last trial"
 PUBLISHED = {
     EARLY: ("prefers B'", (0.6, 1.0)),
     SWITCH: ("as people: 21 to 30", PEOPLE_CROSS),

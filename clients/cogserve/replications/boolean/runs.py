@@ -19,7 +19,7 @@ AND = {"kind": "boolean", "function": "and"}
 
 
 def run(study: Study, name: str, **spec: Any) -> Results:
-    return study.run(name, {"participants": RUNS, **spec})
+    return study.run_each({name: {"participants": RUNS, **spec}})[name]
 
 
 def by_run(results: Results, measure: str) -> Floats:

@@ -5,15 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from cogserve.replications.boolean.runs import (
-    DEFAULTS,
-    LITERAL,
-    MENDED,
-    RUNS,
-    by_run,
-    median_ratio,
-    run,
-)
+from cogserve.replications.boolean.runs import DEFAULTS, LITERAL, MENDED, RUNS, by_run, median_ratio
 from cogserve.replications.study import Claim, Part, Study
 from cogserve.report.page import Section
 
@@ -38,11 +30,16 @@ FASTER = {
 
 
 def compare(study: Study) -> Part:
+    specs = {
+        f"search-{function}": {
+            "participants": RUNS,
+            "task": {"kind": "boolean", "function": function.split("+")},
+            "agents": {name: agent | {"perturbations": budget} for name, agent in METHODS.items()},
+        }
+        for function, budget in BUDGETS.items()
+    }
     rows, spent = [], {}
-    for function, budget in BUDGETS.items():
-        task = {"kind": "boolean", "function": function.split("+")}
-        agents = {name: agent | {"perturbations": budget} for name, agent in METHODS.items()}
-        results = run(study, f"search-{function}", task=task, agents=agents)
+    for (function, budget), results in zip(BUDGETS.items(), study.run_each(specs).values(), strict=True):
         measures = (by_run(results, name) for name in ("learned", "perturbations", "period", "best_energy"))
         for method, learned, perturbations, period, energy in zip(METHODS, *measures, strict=True):
             spent[function, method] = perturbations

@@ -42,10 +42,8 @@ def _labellings(balls: int) -> rules.Counts:
 def state_page(graph: Graph, arrival_reward: Floats, first: int) -> StatePage:
     require(first < len(graph.states), f"first: there are {len(graph.states)} states")
     end = min(int(graph.first.searchsorted(graph.first[first] + _OPTIONS_IN_A_PAGE)), len(graph.states))
-    options, successors = (
-        np.diff(graph.first[first : end + 1]),
-        graph.successors[graph.first[first] : graph.first[end]],
-    )
+    options = np.diff(graph.first[first : end + 1])
+    successors = graph.successors[graph.first[first] : graph.first[end]]
     # Every case is as likely as any other, so an answer's chance is its share of the hypotheses.
     left = np.where(successors < 0, 0, graph.hypotheses[successors])
     return StatePage(
