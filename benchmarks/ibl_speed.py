@@ -18,6 +18,12 @@ from cogserve_specs.files import content_of
 
 EXAMPLE = {**content_of("risky-choice"), "participants": 10_000}
 DECAYS, TRIALS, PEER_PARTICIPANTS = EXAMPLE["sweep"]["agent.decay"], 100, 50
+OWN_DECAYS = EXAMPLE | {
+    "participants": len(DECAYS) * EXAMPLE["participants"],
+    "sweep": {},
+    "per_participant": {"agent.decay": {"uniform": [min(DECAYS), max(DECAYS)]}},
+}
+"""As many participants, but no two share a decay, so that they cannot be valued in lockstep."""
 INSTANCES = 100_000
 
 
@@ -52,6 +58,7 @@ def example() -> None:
             "SpeedyIBL": lambda: cpu_seconds(partial(play_peer, speedyibl.Agent)) / theirs,
             "PyIBL": lambda: cpu_seconds(partial(play_peer, pyibl.Agent)) / theirs,
             "embedded": lambda: cpu_seconds(partial(cogserve.run, EXAMPLE)) / ours,
+            "own decays": lambda: cpu_seconds(partial(cogserve.run, OWN_DECAYS)) / ours,
             "gRPC": lambda: cpu_seconds(remote, list(services.values())) / ours,
         }
         report("The risky-choice example, with trials written to disk", medians(contenders, rounds=9))

@@ -78,6 +78,10 @@ class Stateful(ABC):
     def state(self) -> State:
         """Every array that changes, random streams included. It copies nothing and changes nothing."""
 
+    def weight(self) -> int:
+        """The bytes that count against a service's limit."""
+        return sum(values.nbytes for values in self.state().values())
+
     def restore(self, saved: State) -> None:
         """Take on a saved state. It is called on a new object, which is dropped if this raises.
 

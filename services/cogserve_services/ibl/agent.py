@@ -18,7 +18,7 @@ from cogserve_services.interfaces import Cohort, Learner, Situation, State, Tran
 from cogserve_services.streams import uniforms
 from cogserve_specs.agents.ibl import IblSpec
 
-_NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
+NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
 _UNKNOWN = 1 << 62
 
 
@@ -72,13 +72,14 @@ class IblAgent(Learner[IblSpec]):
         """Demonstrated choices are remembered as priors are, at time 0."""
         shown = _given(*self.encoding.chosen(self.options, demonstration), self._utilities(demonstration))
         for member in members:
-            self._rewrite(member, memory.read(self.memory, member).plus(shown))
+            self._rewrite(member, self.occurrences(member).plus(shown))
 
     def explain(self, member: int, situation: Situation) -> list[Blend]:
         """How each option of the member's latest choice got its value."""
         if not self.clocks.stream_at_choice[member]:
             raise FailedPrecondition("the member's memory or clock has been edited since its latest choice")
-        return explain(*self._model(), self.clocks, member, situation, self.spec.store_default)
+        table = self.occurrences(member)
+        return explain(table, *self._model(), self.clocks, member, situation, self.spec.store_default)
 
     def expected_reward(self, member: int, situation: Situation, position: int) -> float:
         value = self.explain(member, situation)[position].value
@@ -89,7 +90,7 @@ class IblAgent(Learner[IblSpec]):
         return value
 
     def revise(self, member: int, choices_ago: int, reward: float) -> None:
-        table, choice = memory.read(self.memory, member), self.clocks.choices[member] - choices_ago
+        table, choice = self.occurrences(member), self.clocks.choices[member] - choices_ago
         revised = table.choice == choice
         require(choice > 0 and revised.any(), "result.decision: it was skipped, or has been forgotten")
         table.outcome[revised] = reward
@@ -105,7 +106,7 @@ class IblAgent(Learner[IblSpec]):
         when = [int(self.clocks.now[member]) if time is None else time for time in times]
         require(max(when) < LATEST_TIME // 2, f"occurrences.time: must be below {LATEST_TIME // 2}")
         added = _given(*self.encoding.encode_named(described, "occurrences"), outcomes, when)
-        self._rewrite(member, memory.read(self.memory, member).plus(added))
+        self._rewrite(member, self.occurrences(member).plus(added))
         self.clocks.learned_at[member] = max(self.clocks.learned_at[member], *when)
 
     def advance(self, member: int, steps: int) -> None:
@@ -113,7 +114,7 @@ class IblAgent(Learner[IblSpec]):
         self.clocks.stream_at_choice[member] = 0
 
     def forget(self, member: int, keep_priors: bool) -> None:
-        table = memory.read(self.memory, member)
+        table = self.occurrences(member)
         self._rewrite(member, table.where((table.time == 0) & keep_priors))
         self.clocks.now[member] = self.clocks.learned_at[member] = 0
 
@@ -128,15 +129,13 @@ class IblAgent(Learner[IblSpec]):
         require(0 <= counters.min() <= counters.max() < LATEST_TIME, "snapshot: its clocks are damaged")
         self.memory = memory.checked(Memory(**stored), self.memory, self.clocks.learned_at)
 
-    def values(self, members: Ints, situation: Situation, greedy_streams: Keys = _NOT_GREEDY) -> Floats:
+    def values(self, members: Ints, situation: Situation, greedy_streams: Keys = NOT_GREEDY) -> Floats:
         """Start a decision, and give each member's blended values. Given streams, only look."""
-        if greedy_streams is _NOT_GREEDY:
+        if greedy_streams is NOT_GREEDY:
             self._make_room(self.options.largest if self.spec.store_default else 0)
-        ages = self.memory.time.shape[1] + 2
-        if self.parameters.powers.shape[1] < ages:
-            self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
-            tabulate_powers(self.decays, self.parameters.powers)
+        self.tabulate_ages(self.memory.time.shape[1] + 2)
         return deciding.value_options(
+            self.memory,
             *self._model(),
             self.clocks,
             members,
@@ -146,8 +145,16 @@ class IblAgent(Learner[IblSpec]):
             self.options.largest,
         )
 
-    def _model(self) -> tuple[Memory, Parameters, Similarities, Options]:
-        return self.memory, self.parameters, self.similarities, self.encoding.options(self.options)
+    def occurrences(self, member: int) -> Occurrences:
+        return memory.read(self.memory, member)
+
+    def tabulate_ages(self, ages: int) -> None:
+        if self.parameters.powers.shape[1] < ages:
+            self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
+            tabulate_powers(self.decays, self.parameters.powers)
+
+    def _model(self) -> tuple[Parameters, Similarities, Options]:
+        return self.parameters, self.similarities, self.encoding.options(self.options)
 
     def _best(self, values: Floats, situation: Situation, streams: Keys, stream_of_row: Ints) -> Ints:
         choices = np.empty(len(values), np.int64)

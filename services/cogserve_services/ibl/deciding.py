@@ -164,6 +164,4 @@ def learn(
             for option in range(first, first + options.size[option_set[row]]):
                 if option != chosen[row] and options.action[option] >= 0:
                     key = encode(options, observation[row], option, features)
-                    remember(
-                        memory, member, key, features, forgone[row, options.action[option]], now, -choice
-                    )
+                    remember(memory, member, key, features, forgone[row, options.action[option]], now, 0)

@@ -128,20 +128,19 @@ def blend(
     _recall(memory, parameters, probes, count, retrieved)
     if len(similarities.kind):
         _compare(memory, parameters, similarities, probes, count, retrieved.mismatch)
-    trace, mismatch, noise, stream, outcome, activation, weight = retrieved
+    trace, mismatch, noise, stream, outcome, active, weight = retrieved
     edges = probes.edges
     for i in unsigned_range(0, edges[count]):
-        u = latest_draw(stream[i])
-        activation[i] = log(trace[i]) + mismatch[i] + noise[i] * log(u / (1 - u))
+        active[i] = activation(trace[i], mismatch[i], noise[i], stream[i])
 
     # Weights are relative to the option's most active instance, so that they cannot all underflow.
     for j in unsigned_range(0, count):
         instances = unsigned_range(edges[j], edges[j + ONE])
         highest, coldness = -math.inf, 1 / parameters.temperature[probes.member[j]]
         for i in instances:
-            highest = max(highest, activation[i])
+            highest = max(highest, active[i])
         for i in instances:
-            weight[i] = (activation[i] - highest) * coldness
+            weight[i] = (active[i] - highest) * coldness
     for i in unsigned_range(0, edges[count]):
         weight[i] = exp(weight[i])
 
@@ -152,6 +151,12 @@ def blend(
             total += weight[i]
             blended += weight[i] * (outcome[i] - reference)
         probes.value[j] = reference + blended / total
+
+
+@lean_kernel
+def activation(trace: float, mismatch: float, noise: float, stream: np.uint64) -> float:
+    u = latest_draw(stream)
+    return log(trace) + mismatch + noise * log(u / (1 - u))
 
 
 @lean_kernel

@@ -9,7 +9,14 @@ from cogserve_api.arrays import Floats, Ints
 from cogserve_services.ibl.deciding import Clocks
 from cogserve_services.ibl.encoding import Options, encode
 from cogserve_services.ibl.equations import Parameters, Retrievals, Similarities, ask, blend, workspace
-from cogserve_services.ibl.memory import Memory, empty_memory, matching, read, remember, rewritten, with_room
+from cogserve_services.ibl.memory import (
+    Occurrences,
+    empty_memory,
+    matching,
+    remember,
+    rewritten,
+    with_room,
+)
 from cogserve_services.interfaces import Situation
 
 
@@ -27,7 +34,7 @@ class Blend(NamedTuple):
 
 
 def explain(
-    memory: Memory,
+    table: Occurrences,
     parameters: Parameters,
     similarities: Similarities,
     options: Options,
@@ -36,8 +43,8 @@ def explain(
     situation: Situation,
     store_default: bool,
 ) -> list[Blend]:
-    table, width = read(memory, member), memory.features.shape[2]
-    earlier = table.where((table.time < clocks.now[member]) & (table.began != clocks.choices[member]))
+    width = table.features.shape[1]
+    earlier = table.where((table.time < clocks.now[member]) & (table.defaulted != clocks.choices[member]))
     first, count = options.first[situation.option_set[0]], options.size[situation.option_set[0]]
     room = len(earlier.key) + count
     then = with_room(rewritten(empty_memory(1, width), 0, earlier), room, room)

@@ -27,7 +27,7 @@ class Memory(NamedTuple):
     key: Keys
     features: Floats
     outcome: Floats
-    began: NDArray[np.int32]  # the number of the member's choice at which it was first stored; 0 if given
+    defaulted: NDArray[np.int32]  # the number of the choice that stored it as a default utility, or 0
     start: NDArray[np.int32]  # instance i has the occurrences from start[i] up to start[i + 1]
     time: NDArray[np.int32]  # ascending within an instance
     choice: NDArray[np.int32]  # the number of the choice whose outcome this is, or 0
@@ -40,7 +40,7 @@ class Occurrences(NamedTuple):
     key: Keys
     features: Floats
     outcome: Floats
-    began: NDArray[np.int32]
+    defaulted: NDArray[np.int32]
     time: NDArray[np.int32]
     choice: NDArray[np.int32]
 
@@ -59,7 +59,7 @@ def empty_memory(members: int, features: int) -> Memory:
         key=np.zeros(rows, np.uint64),
         features=np.zeros((*rows, features)),
         outcome=np.zeros(rows),
-        began=np.zeros(rows, np.int32),
+        defaulted=np.zeros(rows, np.int32),
         start=np.zeros((members, 2), np.int32),
         time=np.zeros(rows, np.int32),
         choice=np.zeros((int(members == 1), 1), np.int32),
@@ -76,7 +76,7 @@ def with_room(memory: Memory, instances: int, occurrences: int) -> Memory:
         key,
         grown(memory.features, instances, axis=1),
         grown(memory.outcome, instances, axis=1),
-        grown(memory.began, instances, axis=1),
+        grown(memory.defaulted, instances, axis=1),
         start,
         grown(memory.time, occurrences, axis=1),
         grown(memory.choice, occurrences, axis=1),
@@ -91,7 +91,7 @@ def read(memory: Memory, member: int) -> Occurrences:
         memory.key[member, instance],
         memory.features[member, instance],
         memory.outcome[member, instance],
-        memory.began[member, instance],
+        memory.defaulted[member, instance],
         time,
         memory.choice[0, : len(time)].copy() if len(memory.choice) else np.zeros_like(time),
     )
@@ -107,7 +107,7 @@ def rewritten(memory: Memory, members: Ints | int, table: Occurrences) -> Memory
     firsts, count = np.flatnonzero(is_first), len(table.key)
     memory = with_room(memory, len(firsts), count)
     memory.instances[members] = len(firsts)
-    for name in ("key", "features", "outcome", "began"):
+    for name in ("key", "features", "outcome", "defaulted"):
         getattr(memory, name)[members, : len(firsts)] = getattr(table, name)[firsts]
     memory.start[members, : len(firsts) + 1] = np.append(firsts, count)
     memory.time[members, :count], memory.choice[:, :count] = table.time, table.choice
@@ -172,13 +172,13 @@ def remember(
 ) -> None:
     """Add one occurrence. The memory must have room for it.
 
-    `choice` is +n for the outcome of the member's nth choice, -n for another stored at it, and otherwise 0.
+    `choice` is +n for the outcome of the member's nth choice, -n for a default stored at it, and otherwise 0.
     """
     place, held = _place(memory, member, key, features, outcome), unsigned(memory.instances[member])
     if place == held or _order(memory, member, place, key, features, outcome):
         _open_instance(memory, member, place)
         memory.key[member, place], memory.outcome[member, place] = key, outcome
-        memory.began[member, place] = abs(choice)
+        memory.defaulted[member, place] = max(-choice, 0)
         for feature in range(len(features)):
             memory.features[member, place, feature] = features[feature]
 
@@ -231,6 +231,6 @@ def _open_instance(memory: Memory, member: int, place: int) -> None:
     shift_up(memory.key[member], place, held)
     shift_up(memory.features[member], place, held)
     shift_up(memory.outcome[member], place, held)
-    shift_up(memory.began[member], place, held)
+    shift_up(memory.defaulted[member], place, held)
     shift_up(memory.start[member], place, held + ONE)
     memory.instances[member] += 1

@@ -2,6 +2,7 @@
 
 from cogserve_api.errors import require
 from cogserve_services.ibl.agent import IblAgent
+from cogserve_services.ibl.lockstep_agent import LockstepIbl, suits
 from cogserve_services.ibl.matching_agent import MatchingIbl
 from cogserve_services.ibl.return_agent import ReturnIbl
 from cogserve_services.interfaces import Cohort, Learner
@@ -14,4 +15,6 @@ def create(spec: IblSpec, cohort: Cohort) -> Learner[IblSpec]:
     if spec.matching or (continuous and not spec.similarity and spec.mismatch_penalty is not None):
         require(not cohort.parameters["lapse"].any(), "lapse: it cannot be used with 'matching'")
         return MatchingIbl(spec, cohort)
-    return ReturnIbl(spec, cohort) if spec.credit_discount(task.sequential) else IblAgent(spec, cohort)
+    if spec.credit_discount(task.sequential):
+        return ReturnIbl(spec, cohort)
+    return LockstepIbl(spec, cohort) if suits(spec, cohort) else IblAgent(spec, cohort)

@@ -93,6 +93,10 @@ class AgentCohort(HostedLearner):
             | nest("learner", self.learner.state())
         )
 
+    def weight(self) -> int:
+        own = [*self._decisions().values(), *self.cohort.parameters.values()]
+        return sum(values.nbytes for values in own) + self.learner.weight()
+
     def adopt(self, saved: State) -> None:
         theirs, ours = take_nested(saved, "parameters"), self.cohort.parameters
         same = all(

@@ -180,7 +180,7 @@ class Cohorts:
             )
 
     def weigh(self, entry: Entry) -> None:
-        weight = len(entry.transfer) + sum(values.nbytes for values in entry.hosted.arrays().values())
+        weight = len(entry.transfer) + entry.hosted.weight()
         with self._lock:
             self.weight += weight - entry.weight
             entry.weight = weight

@@ -36,6 +36,9 @@ class Hosted(Stateful):
     def state(self) -> State:
         return {"spec": blob(self.spec.to_wire()), **self.arrays()}
 
+    def weight(self) -> int:
+        return sum(values.nbytes for values in self.arrays().values())
+
     def restore(self, saved: State) -> None:
         part: Literal["task", "agent"] = "agent" if isinstance(self.spec, AgentSpec) else "task"
         theirs = read_spec(take_blob(saved, "spec"), part, self.spec.service)

@@ -116,6 +116,9 @@ class LiveAgent(HostedLearner):
         learned = self.learner.state() if self.started else {}
         return {"keys": self.keys, "ledger": blob(self.ledger), **nest("learner", learned)}
 
+    def weight(self) -> int:
+        return self.ledger.ByteSize() + (self.learner.weight() if self.started else 0)
+
     def adopt(self, saved: State) -> None:
         ledger, keys = parse(LiveLedger, take_blob(saved, "ledger")), take_blob(saved, "keys")
         require(len(keys) == 8, "snapshot: its key is damaged")

@@ -1,0 +1,145 @@
+"""The same equations, for many members at once, where a cohort repeats one choice that has few outcomes.
+
+All that such a member stores at a trial is which of the cohort's few instances came up: one byte. Every loop
+can then run across members, as vector instructions, three times as fast. The sums and draws are those of
+`equations.blend` in the same order, so the values are the same bit for bit.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cogserve_api.arrays import Floats, Ints, Keys
+from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
+from cogserve_services.elementary import exp
+from cogserve_services.ibl.equations import Parameters, activation
+from cogserve_services.ibl.memory import Memory, remember
+from cogserve_services.streams import after
+
+MOST_INSTANCES = 24
+BLOCK = 1024
+"""Members worked on at a time, so that their sums stay in the cache."""
+
+
+class Tally(NamedTuple):
+    """The instances that any member holds, then a row for each time that every member stored one."""
+
+    option: Ints  # a position in the one option set
+    outcome: Floats
+    rows: Ints  # it is in none of the rows from here on; 0 where there is no such instance yet
+    time: Ints
+    stored: NDArray[np.uint8]  # [row, member]
+
+
+def empty_tally(members: int) -> Tally:
+    option, rows = np.zeros((2, MOST_INSTANCES), np.int64)
+    return Tally(
+        option, np.zeros(MOST_INSTANCES), rows, np.zeros(0, np.int64), np.zeros((0, members), np.uint8)
+    )
+
+
+@lean_kernel
+def note(tally: Tally, row: int, option: Ints, outcome: Floats) -> bool:
+    """Fill in a row, unless that would make too many instances."""
+    count = unsigned(0)
+    for rows in tally.rows:
+        count += unsigned(rows > 0)
+    for member in unsigned_range(0, len(option)):
+        found = count
+        for i in unsigned_range(0, count):
+            found = (
+                i if (tally.option[i] == option[member]) & (tally.outcome[i] == outcome[member]) else found
+            )
+        if found == count:
+            if count == MOST_INSTANCES:
+                return False
+            tally.option[found], tally.outcome[found] = option[member], outcome[member]
+            count += unsigned(1)
+        tally.stored[row, member], tally.rows[found] = found, row + 1
+    return True
+
+
+@lean_kernel
+def blend(
+    tally: Tally,
+    instances: Ints,
+    parameters: Parameters,
+    blocks: Ints,
+    now: int,
+    streams: Keys,
+    work: Floats,
+    values: Floats,
+) -> None:
+    """One option's value to each member, from its `instances` in order of outcome.
+
+    `blocks` holds the edges of runs of members who share a decay. A member who holds none keeps its value.
+    """
+    for block in range(len(blocks) - 1):
+        own = slice(blocks[block], blocks[block + 1])
+        noise, temperature, stream, value = (
+            parameters.noise[own],
+            parameters.temperature[own],
+            streams[own],
+            values[own],
+        )
+        by_time = parameters.powers[parameters.decay_row[own.start], -now:]
+        members, highest, reference, total, blended = (
+            range(len(value)),
+            work[-1],
+            work[-2],
+            work[-3],
+            work[-4],
+        )
+        for m in members:
+            highest[m], reference[m], total[m], blended[m] = -math.inf, math.inf, 0.0, 0.0
+
+        for place, instance in enumerate(instances):
+            active, outcome = work[place], tally.outcome[instance]
+            _trace(tally, instance, own, by_time, active[: len(value)])
+            for m in members:
+                held = active[m] > 0
+                stream[m] = after(stream[m], held)
+                level = activation(active[m], 0.0, noise[m], stream[m])
+                active[m] = level if held else -math.inf
+            for m in members:
+                reference[m] = min(reference[m], outcome if active[m] > -math.inf else math.inf)
+                highest[m] = max(highest[m], active[m])
+
+        for place, instance in enumerate(instances):
+            active, outcome = work[place], tally.outcome[instance]
+            for m in members:
+                weight = exp((active[m] - highest[m]) * (1 / temperature[m]))
+                total[m] += weight
+                blended[m] += weight * (outcome - reference[m])
+        for m in members:
+            value[m] = reference[m] + blended[m] / total[m] if total[m] > 0 else value[m]
+
+
+@lean_kernel
+def _trace(tally: Tally, instance: int, own: slice, by_time: Floats, into: Floats) -> None:
+    for m in range(len(into)):
+        into[m] = 0.0
+    rows, code = tally.rows[instance], np.uint8(instance)
+    for row in range(rows % 4):
+        a, pa = tally.stored[row, own], by_time[tally.time[row]]
+        for m in range(len(into)):
+            into[m] += pa if a[m] == code else 0.0
+    for row in range(rows % 4, rows, 4):  # four rows at a time saves three trips through `into`
+        stored, time = tally.stored[row:], tally.time[row:]
+        a, b, c, d = stored[0, own], stored[1, own], stored[2, own], stored[3, own]
+        pa, pb, pc, pd = by_time[time[0]], by_time[time[1]], by_time[time[2]], by_time[time[3]]
+        for m in range(len(into)):
+            total = into[m] + (pa if a[m] == code else 0.0) + (pb if b[m] == code else 0.0)
+            into[m] = total + (pc if c[m] == code else 0.0) + (pd if d[m] == code else 0.0)
+
+
+@lean_kernel
+def write_out(tally: Tally, rows: int, keys: Keys, memory: Memory) -> None:
+    """Store the first `rows` in an empty memory that has room. `keys` are those of the options."""
+    for member in unsigned_range(0, len(memory.instances)):
+        for row in range(rows):
+            instance, time = tally.stored[row, member], tally.time[row]
+            key, outcome = keys[tally.option[instance]], tally.outcome[instance]
+            remember(memory, member, key, memory.features[member, 0], outcome, time, time or -1)
