@@ -5,7 +5,7 @@ from cogserve.cli.options import Connect, addresses
 
 
 def conform(spec: Spec, connect: Connect = None) -> None:
-    """Check that the servers of a spec's task and agent keep the protocol's promises."""
+    """Check a spec's servers against the protocol's promises."""
     from cogserve.conformance import promises
     from cogserve.conformance.subjects import AgentSubject, Subject
     from cogserve.connections import Services
@@ -17,11 +17,8 @@ def conform(spec: Spec, connect: Connect = None) -> None:
     tasks, learners = services[job.task.service], services[job.agent.service]
     broken = 0
     for subject in (Subject(tasks, job.task), AgentSubject(learners, job.task, job.agent, tasks)):
-        print(
-            f"The agent, {job.agent.kind}:"
-            if isinstance(subject, AgentSubject)
-            else f"The task, {job.task.kind}:"
-        )
+        is_agent = isinstance(subject, AgentSubject)
+        print(f"The agent, {job.agent.kind}:" if is_agent else f"The task, {job.task.kind}:")
         for name, promise in promises(type(subject)).items():
             words = name.removeprefix("test_").replace("_", " ")
             try:

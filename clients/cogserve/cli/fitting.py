@@ -114,7 +114,7 @@ def recover(
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Simulate each model, and see whether fitting finds it and its parameters."""
+    """See whether fitting finds simulated models and parameters."""
     from cogserve_specs.base import InputError
     from cogserve_specs.fit import Recovery, load_with
 

@@ -67,14 +67,16 @@ SETTINGS = st.fixed_dictionaries(
     SETTINGS,
     st.lists(st.tuples(OPTIONS, st.integers(-2, 2)), max_size=60),
     st.lists(OPTIONS, min_size=1, max_size=4),
+    st.sampled_from([1, 500]),  # the longer pause is beyond the table of powers
 )
-def test_values_and_the_choice_equal_a_plain_reference(spec, history, options):
+def test_values_and_the_choice_equal_a_plain_reference(spec, history, options, pause):
     agent = cogserve.Agent({"kind": "ibl", "noise": 0, "default_utility": 9, "store_default": False, **spec})
     for option, outcome in history:
         agent.choose([option])
         agent.respond(outcome)
+    agent.advance(pause)
     choice = agent.choose(options)
-    expected = [reference(history, option, len(history) + 1, spec) for option in options]
+    expected = [reference(history, option, len(history) + pause, spec) for option in options]
     assert agent.explain().groupby("position").blended.first().tolist() == pytest.approx(
         expected, rel=1e-11, abs=1e-11
     )
@@ -100,6 +102,15 @@ def test_an_explanation_holds_the_noise_that_made_the_choice():
         assert values[choice] == values.max()
         agent.respond(trial % 3)
         assert agent.explain().groupby("option").blended.first().equals(values)
+
+
+def test_a_default_stored_for_a_new_option_leaves_the_values_of_known_ones_alone():
+    agent = cogserve.Agent({"kind": "ibl", "noise": 0, "temperature": 1, "default_utility": 0}, seed=1)
+    agent.remember("poor", 1)
+    agent.remember("rich", 2)
+    for trial in range(20):  # new options' keys fall before, between and after the known ones
+        assert agent.choose(["poor", "rich", f"new {trial}"]) == "rich"
+        agent.respond(2)
 
 
 def test_nothing_underflows_at_high_decay_and_low_noise():
