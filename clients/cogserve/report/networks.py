@@ -45,7 +45,7 @@ def raster(found: Any) -> Plot:
             on = np.array([list(state) for state in run["states"]]).T == "1"
             across, down = left + np.arange(steps + 1) - 0.5, np.arange(len(names) + 1) - 0.5
             axes.pcolormesh(across, down, on, cmap=ListedColormap([_PALE, COLOURS[0]]), vmin=0, vmax=1)
-            orbit = f"τ {run['transient']}, l {run['period']}" if run["period"] else "no orbit"
+            orbit = f"τ {run['transient']}, period {run['period']}" if run["period"] else "no orbit"
             axes.text(left + steps / 2 - 0.5, -0.7, orbit, ha="center", va="bottom", fontsize=8.5)
         ticks = [(place * (steps + 2) + time, time) for place in range(len(runs)) for time in (0, 5, 10)]
         axes.set_xticks([at for at, _ in ticks], [str(time) for _, time in ticks], fontsize=8)
@@ -56,7 +56,7 @@ def raster(found: Any) -> Plot:
     return Plot(
         figure,
         "The dynamics from rest, with a block for each input pattern. Dark cells are +1. "
-        "τ is the transient, and l the period of the orbit.",
+        "τ is the transient before the orbit.",
     )
 
 

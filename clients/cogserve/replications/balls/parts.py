@@ -1,5 +1,6 @@
 """What the parts of the study share."""
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -25,4 +26,6 @@ def held_curves(tests: pd.DataFrame, epochs: int) -> pd.DataFrame:
 
 
 def estimate(values: ArrayLike) -> str:
-    return with_interval(*interval(values))
+    """Student's interval can reach below 0, which a count or a share cannot."""
+    mean, low, high = interval(values)
+    return with_interval(mean, low if (np.asarray(values) < 0).any() else max(low, 0), high)
