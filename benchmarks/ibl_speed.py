@@ -102,7 +102,7 @@ def partial_matching() -> None:
 
 def workers() -> None:
     """Beside two runs of half the size that share nothing, which is the most that the machine allows."""
-    whole, half = (EXAMPLE | {"participants": count} for count in (400_000, 200_000))
+    whole, half = (EXAMPLE | {"participants": count} for count in (600_000, 300_000))
     with ProcessPoolExecutor(2, get_context("spawn")) as warm:
         contenders = {
             "one worker": lambda: cogserve.run(whole),
@@ -110,7 +110,7 @@ def workers() -> None:
             "two separate halves": lambda: list(warm.map(_run, [half, half])),
         }
         seconds = medians({name: partial(wall_seconds, work) for name, work in contenders.items()}, rounds=3)
-    print("120 million decisions. The two workers' time includes their start-up.")
+    print("180 million decisions. The two workers' time includes their start-up.")
     for name, each in seconds.items():
         print(f"  {name:<20} {each:5.1f} s  {seconds['one worker'] / each:.2f}x")
 

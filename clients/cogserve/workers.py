@@ -8,10 +8,11 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, MutableSequence, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib import import_module
@@ -76,16 +77,43 @@ def _do(function: Callable[[Job], Result], job: Job, number: int, shares: Any = 
 def _in_processes(
     function: Callable[[Job], Result], jobs: Sequence[Job], count: int, shares: Any
 ) -> Iterator[Result]:
-    lifeline, held_end = _SPAWN.Pipe(duplex=False)
-    with lifeline, held_end, ProcessPoolExecutor(count, _SPAWN, _start_worker, (shares, lifeline)) as pool:
+    """This process is one of the `count`: it takes a job whenever the next result is not ready."""
+    waiting, results = deque(range(len(jobs))), [Future[Result]() for _ in jobs]
+
+    def work_off(do: Callable[[int], Result], most: int) -> None:
+        with suppress(IndexError):
+            for _ in range(most):
+                number = waiting.popleft()
+                try:
+                    results[number].set_result(do(number))
+                except Exception as error:
+                    waiting.clear()
+                    results[number].set_exception(error)
+
+    def here(number: int) -> Result:
+        return _do(function, jobs[number], number, shares)
+
+    def elsewhere(number: int) -> Result:
         try:
-            yield from pool.map(_do, [function] * len(jobs), jobs, range(len(jobs)))
+            return pool.submit(_do, function, jobs[number], number).result()
         except BrokenProcessPool:
             raise Unavailable(
                 "a worker died: it ran out of memory, "
                 "or a script that uses workers lacks `if __name__ == '__main__':`"
             ) from None
+
+    lifeline, held_end = _SPAWN.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(count - 1, _SPAWN, _start_worker, (shares, lifeline))
+    with lifeline, held_end, pool, ThreadPoolExecutor(count - 1) as feeders:
+        try:
+            for _ in range(count - 1):
+                feeders.submit(work_off, elsewhere, len(jobs))
+            for result in results:
+                while waiting and not result.done():
+                    work_off(here, 1)
+                yield result.result()
         except BaseException:
+            waiting.clear()
             held_end.close()
             raise
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -68,6 +68,13 @@ SETTINGS = st.fixed_dictionaries(
     st.lists(st.tuples(OPTIONS, st.integers(-2, 2)), max_size=60),
     st.lists(OPTIONS, min_size=1, max_size=4),
     st.sampled_from([1, 500]),  # the longer pause is beyond the table of powers
+)
+@example(
+    {"decay": 0.5, "temperature": 1, "mismatch_penalty": 1, "base_level": "approximate"}
+    | {"similarity": {"size": {"kind": "equality", "weight": 1}}},
+    [({"colour": "red", "size": 1}, outcome) for outcome in (1, 2, 1)],
+    [{"colour": "red", "size": 1}],
+    500,
 )
 def test_values_and_the_choice_equal_a_plain_reference(spec, history, options, pause):
     agent = cogserve.Agent({"kind": "ibl", "noise": 0, "default_utility": 9, "store_default": False, **spec})
