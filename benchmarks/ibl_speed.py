@@ -4,16 +4,14 @@ import random
 import sys
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from typing import Any
 
 import pyibl
 import speedyibl
 
 import cogserve
-from benchmarks.meters import cpu_seconds, in_a_fresh_process, medians, started, wall_seconds
+from benchmarks.meters import cpu_seconds, in_a_fresh_process, medians, started
 from cogserve_specs.files import content_of
 
 EXAMPLE = {**content_of("risky-choice"), "participants": 10_000}
@@ -100,25 +98,6 @@ def partial_matching() -> None:
     report(f"Partial matching over {INSTANCES:,} instances, one live agent", seconds)
 
 
-def workers() -> None:
-    """Beside two runs of half the size that share nothing, which is the most that the machine allows."""
-    whole, half = (EXAMPLE | {"participants": count} for count in (600_000, 300_000))
-    with ProcessPoolExecutor(2, get_context("spawn")) as warm:
-        contenders = {
-            "one worker": lambda: cogserve.run(whole),
-            "two workers": lambda: cogserve.run(whole, workers=2),
-            "two separate halves": lambda: list(warm.map(_run, [half, half])),
-        }
-        seconds = medians({name: partial(wall_seconds, work) for name, work in contenders.items()}, rounds=3)
-    print("180 million decisions. The two workers' time includes their start-up.")
-    for name, each in seconds.items():
-        print(f"  {name:<20} {each:5.1f} s  {seconds['one worker'] / each:.2f}x")
-
-
-def _run(spec: dict[str, Any]) -> None:
-    cogserve.run(spec)
-
-
 def memory() -> None:
     for participants, trials in ((100_000, 100), (1000, 10_000)):
         spec = {
@@ -133,6 +112,6 @@ def memory() -> None:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="pyibl|pyactup")
-    for part in (example, partial_matching, workers, memory):
+    for part in (example, partial_matching, memory):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

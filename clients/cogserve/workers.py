@@ -81,7 +81,7 @@ def _in_processes(
     waiting, results = deque(range(len(jobs))), [Future[Result]() for _ in jobs]
 
     def work_off(do: Callable[[int], Result], most: int) -> None:
-        with suppress(IndexError):
+        with suppress(IndexError):  # none is waiting
             for _ in range(most):
                 number = waiting.popleft()
                 try:
@@ -104,7 +104,8 @@ def _in_processes(
 
     lifeline, held_end = _SPAWN.Pipe(duplex=False)
     pool = ProcessPoolExecutor(count - 1, _SPAWN, _start_worker, (shares, lifeline))
-    with lifeline, held_end, pool, ThreadPoolExecutor(count - 1) as feeders:
+    feeders = ThreadPoolExecutor(count - 1, initializer=_shut_out_ctrl_c)
+    with lifeline, held_end, pool, feeders:
         try:
             for _ in range(count - 1):
                 feeders.submit(work_off, elsewhere, len(jobs))
@@ -116,6 +117,12 @@ def _in_processes(
             waiting.clear()
             held_end.close()
             raise
+
+
+def _shut_out_ctrl_c() -> None:
+    """A worker inherits this from the thread that starts it, so Ctrl-C cannot catch it while it imports."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
 def _start_worker(shares: Any, lifeline: multiprocessing.connection.Connection) -> None:

@@ -35,9 +35,8 @@ class Tally(NamedTuple):
 
 def empty_tally(members: int) -> Tally:
     option, rows = np.zeros((2, MOST_INSTANCES), np.int64)
-    return Tally(
-        option, np.zeros(MOST_INSTANCES), rows, np.zeros(0, np.int64), np.zeros((0, members), np.uint8)
-    )
+    time, stored = np.zeros(0, np.int64), np.zeros((0, members), np.uint8)
+    return Tally(option, np.zeros(MOST_INSTANCES), rows, time, stored)
 
 
 @lean_kernel
@@ -49,9 +48,8 @@ def note(tally: Tally, row: int, option: Ints, outcome: Floats) -> bool:
     for member in unsigned_range(0, len(option)):
         found = count
         for i in unsigned_range(0, count):
-            found = (
-                i if (tally.option[i] == option[member]) & (tally.outcome[i] == outcome[member]) else found
-            )
+            same = (tally.option[i] == option[member]) & (tally.outcome[i] == outcome[member])
+            found = i if same else found
         if found == count:
             if count == MOST_INSTANCES:
                 return False
@@ -74,24 +72,15 @@ def blend(
 ) -> None:
     """One option's value to each member, from its `instances` in order of outcome.
 
-    `blocks` holds the edges of runs of members who share a decay. A member who holds none keeps its value.
+    A member who holds none of them keeps its value. `blocks` holds the edges of runs of members who share a
+    decay. `work` has a row for each instance, and four more.
     """
     for block in range(len(blocks) - 1):
         own = slice(blocks[block], blocks[block + 1])
-        noise, temperature, stream, value = (
-            parameters.noise[own],
-            parameters.temperature[own],
-            streams[own],
-            values[own],
-        )
+        noise, temperature = parameters.noise[own], parameters.temperature[own]
+        stream, value, members = streams[own], values[own], range(own.stop - own.start)
         by_time = parameters.powers[parameters.decay_row[own.start], -now:]
-        members, highest, reference, total, blended = (
-            range(len(value)),
-            work[-1],
-            work[-2],
-            work[-3],
-            work[-4],
-        )
+        highest, reference, total, blended = work[-1], work[-2], work[-3], work[-4]
         for m in members:
             highest[m], reference[m], total[m], blended[m] = -math.inf, math.inf, 0.0, 0.0
 
