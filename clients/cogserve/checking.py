@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from cogserve_specs.base import named_files
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import content_of, load
 from cogserve_specs.recording import RecordingSpec, is_recording
@@ -29,7 +28,7 @@ def check(path: Path) -> str:
 
 
 def _check_files(experiment: Experiment) -> None:
-    if any(named_files([[each.task, each.agent] for each in experiment.conditions])):
+    if experiment.files():
         from cogserve.connections import Services
         from cogserve.demonstrations.teaching import check_demonstrations
         from cogserve.running.plan import whole_jobs

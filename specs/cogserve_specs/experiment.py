@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from cogserve_specs.base import AgentSpec, Label, Spec, TaskSpec
+from cogserve_specs.base import AgentSpec, Label, Spec, TaskSpec, named_files
 from cogserve_specs.complaints import Located, complain
 from cogserve_specs.kinds import AGENTS, TASKS
 from cogserve_specs.phases import Phase, Schedule
@@ -158,6 +158,10 @@ class Experiment(Schedule):
     @property
     def conditions(self) -> list[Condition]:
         return self._conditions
+
+    def files(self) -> list[str]:
+        """Those that its tasks and agents name."""
+        return list(named_files([[each.task, each.agent] for each in self.conditions]))
 
     def _condition(self, number: int, agent_name: str, values: tuple[Any, ...], context: Any) -> Condition:
         parts: dict[str, Any] = {"task": self.task, "agent": self.players[agent_name]}

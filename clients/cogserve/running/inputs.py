@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from cogserve_specs.base import InputError, TaskSpec, named_files
+from cogserve_specs.base import InputError, TaskSpec
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
 from cogserve_specs.tasks.boolean import BooleanSpec
@@ -27,7 +27,7 @@ def with_files_read(task: TaskSpec) -> TaskSpec:
 
 
 def file_hashes(experiment: Experiment) -> dict[str, str]:
-    return hash_files(named_files([[each.task, each.agent] for each in experiment.conditions]))
+    return hash_files(experiment.files())
 
 
 def hash_files(paths: Iterable[str | Path]) -> dict[str, str]:

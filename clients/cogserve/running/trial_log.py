@@ -5,6 +5,7 @@ in each column that changes from step to step. In long episodes that is far smal
 """
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow as pa
 from cogserve.cohorts import Stage
 from cogserve.running.loop import Turn
 from cogserve.running.trial_table import name_of_set, own_columns, unrolled
-from cogserve_api.arrays import GOES_ON, AnyArray, Ints, grown
+from cogserve_api.arrays import GOES_ON, TERMINATED, TRUNCATED, AnyArray, Ints, grown
 
 _SHORT_TAPE, _LONG_TAPE = 1 << 20, 1 << 26
 _NUMBERS = ("observation", "outcomes", "bonus", "forgone")
@@ -65,13 +66,17 @@ class TrialLog:
         blocks = [self._field(name).reshape(len(ending), -1) for name in _NUMBERS]
         numbers = [order.of(column) for block in blocks for column in block.T]
         names = own_columns(self.task)
-        listed = {"choice": choice, "reward": order.of(self._field("reward")), "options": shown}
-        listed |= dict(zip(names, numbers, strict=False))
+        reward = order.of(self._field("reward"))
+        listed = partial(pa.ListArray.from_arrays, offsets)
         return lanes, {
             "episode": self.episode[lanes] + earlier.astype(np.int32),
             "step": np.where(earlier == 0, self.step[lanes], 0) + 1,
-            "ending": ending[last],
-            **{name: pa.ListArray.from_arrays(offsets, values) for name, values in listed.items()},
+            "choice": listed(choice),
+            "reward": listed(reward),
+            "terminated": ending[last] == TERMINATED,
+            "truncated": ending[last] == TRUNCATED,
+            "options": listed(shown),
+            **dict(zip(names, map(listed, numbers), strict=False)),
             **dict(zip(names[len(numbers) :], self._final_observations(order, last), strict=True)),
         }
 

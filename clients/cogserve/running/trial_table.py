@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogserve_api.arrays import TERMINATED, TRUNCATED, AnyArray
+from cogserve_api.arrays import AnyArray
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
 
@@ -61,7 +61,7 @@ def unrolled(stretches: Any) -> dict[str, Any]:
     columns = {name: _whole(stretches[name]) for name in stretches.column_names}
     lengths = columns["reward"].value_lengths().to_numpy()
     ends = lengths.cumsum(dtype=np.int32)
-    ending, steps = columns.pop("ending").to_numpy(), int(ends[-1])
+    steps = int(ends[-1])
 
     def on_last_steps(values: AnyArray, otherwise: Any) -> AnyArray:
         column = np.full(steps, otherwise)
@@ -73,6 +73,8 @@ def unrolled(stretches: Any) -> dict[str, Any]:
         if pa.types.is_list(column.type):
             values = column.flatten()
             trials[name] = values.cast(TEXT, safe=False) if pa.types.is_dictionary(values.type) else values
+        elif pa.types.is_boolean(column.type):
+            trials[name] = _flags(on_last_steps(column.to_numpy(zero_copy_only=False), False))
         elif pa.types.is_floating(column.type):
             trials[name] = on_last_steps(column.to_numpy(), np.nan)
         elif pa.types.is_dictionary(column.type):
@@ -83,9 +85,6 @@ def unrolled(stretches: Any) -> dict[str, Any]:
             trials[name] += np.arange(steps, dtype=np.int32)
         else:
             trials[name] = column.to_numpy().repeat(lengths)
-        if name == "reward":
-            trials["terminated"] = _flags(on_last_steps(ending == TERMINATED, False))
-            trials["truncated"] = _flags(on_last_steps(ending == TRUNCATED, False))
     return trials
 
 

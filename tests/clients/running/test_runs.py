@@ -178,3 +178,10 @@ def test_users_text_stays_text(tmp_path):
     assert "<b>" not in page
     assert pd.read_csv(tmp_path / "summary.csv").agent[0] == f"'{name}"
     assert json.loads(results.trials.options[0]) == [label, "日本"]
+
+
+def test_a_tasks_own_column_may_be_called_ending():
+    task = {"kind": "boolean", "columns": ["ending", "y"], "table": [[0, 1], [1, 0]]}
+    trials = cogserve.run({"participants": 1, "task": task, "agent": {"kind": "random"}}).trials
+    assert sorted(trials.ending) == [0, 1]
+    assert trials.terminated.all()

@@ -1,6 +1,7 @@
 """What the parts of the study share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ AND = {"kind": "boolean", "function": "and"}
 
 
 def run(study: Study, name: str, **spec: Any) -> Results:
-    return study.run_each({name: {"participants": RUNS, **spec}})[name]
+    """In this process, since it takes less time than starting another."""
+    return replace(study, workers=1).run(name, {"participants": RUNS, **spec})
 
 
 def by_run(results: Results, measure: str) -> Floats:
