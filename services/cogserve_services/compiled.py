@@ -12,19 +12,24 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
+from cogserve_services.kernel_cache import cache_of
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates no array, so it counts no references and is inlined into its callers."""
-    return cast(
-        Function,
-        numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function),
-    )
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = cache_of(function)
+    return cast(Function, dispatcher)
 
 
 ONE: int = np.uint64(1)  # type: ignore[assignment]

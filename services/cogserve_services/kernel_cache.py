@@ -1,0 +1,81 @@
+"""Compiled kernels on disk, under a digest of all the source that they were built from.
+
+numba's own cache watches only a kernel's file, though the kernel's callees and constants are built into it.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+
+
+def cache_of(function: Callable[..., Any]) -> Any:
+    """Without a source file or a writable folder, the kernel is compiled anew in each process."""
+    if _source_file(function.__module__):
+        with suppress(RuntimeError):  # numba found no writable folder
+            return _Cache(function)
+    return NullCache()
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._kernel = f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}"
+        # In the files' names, so that a process that was started before an upgrade cannot write into them.
+        self._digest = _digest_of_sources(function.__module__)
+        name, stamp = f"{self._impl.filename_base}.{self._digest}", self._impl.locator.get_source_stamp()
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, stamp)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the next run's time
+            for path in Path(self.cache_path).glob(f"{self._kernel}-*.nb[ic]"):
+                if self._digest not in path.name:
+                    path.unlink(missing_ok=True)
+            super().save_overload(signature, compiled)
+
+
+@cache
+def _digest_of_sources(module: str) -> str:
+    """Of a module and all that it imports, however indirectly, from cogserve or from beside itself."""
+    found, waiting = {module}, [module]
+    while waiting:
+        new = {name for name in _imports(waiting.pop()) - found if _is_near(name, module)}
+        found |= new
+        waiting += new
+    return hashlib.sha256(b"".join(map(_file_digest, sorted(found)))).hexdigest()[:16]
+
+
+def _is_near(module: str, other: str) -> bool:
+    path, package = _source_file(module), module.partition(".")[0]
+    if not path:
+        return False
+    same_folder = Path(path).parent == Path(_source_file(other)).parent
+    return package.startswith("cogserve") or package == other.partition(".")[0] or same_folder
+
+
+@cache
+def _imports(module: str) -> set[str]:
+    """From the names in its bytecode, which are far quicker to get than a parse."""
+    code = SourceFileLoader(module, _source_file(module)).get_code(module)
+    assert code
+    parents = [module.rsplit(".", levels)[0] for levels in range(module.count(".") + 1)]
+    relative = {f"{parent}.{name}" for parent in parents for name in code.co_names}
+    held = {value.__name__ for value in vars(sys.modules[module]).values() if isinstance(value, ModuleType)}
+    return {name for name in (*code.co_names, *relative, *held) if name in sys.modules}
+
+
+@cache
+def _file_digest(module: str) -> bytes:
+    return hashlib.sha256(Path(_source_file(module)).read_bytes()).digest()
+
+
+def _source_file(module: str) -> str:
+    path = getattr(sys.modules.get(module), "__file__", None) or ""
+    return path if path.endswith(".py") else ""
