@@ -24,10 +24,13 @@ from cogserve_specs.tasks.gymnasium import GymnasiumSpec
 DEFAULT_MAX_STEPS = 1000
 MOST_FEATURES = 10_000
 _UNBOUNDED, _USUAL_REACH = 1e6, 3.0
+_STEPS_COMPARED = 20
 
 
 class GymnasiumTask(Task[GymnasiumSpec]):
     def __init__(self, spec: GymnasiumSpec, keys: Keys) -> None:
+        if not spec.allow_unrepeatable:
+            _check_repeatable(spec)
         self.environments = [_make(spec) for _ in keys]
         sample = self.environments[0]
         self.space, self.first_action = sample.observation_space, int(sample.action_space.start)
@@ -38,7 +41,8 @@ class GymnasiumTask(Task[GymnasiumSpec]):
             sequential=True,
         )
         self.options = OptionTable(self.info)
-        self.options.add(list(self.info.actions))  # the only set, so a row is also an action
+        self.options.add(list(self.info.actions))  # set 0, for wherever nothing is masked
+        self.option_set = np.zeros(len(keys), np.int64)
         self.streams = open_streams(keys, "episodes")
         self.observation = np.zeros((len(keys), len(self.info.observation)))
         self.seed = np.zeros(len(keys), np.int64)
@@ -52,13 +56,13 @@ class GymnasiumTask(Task[GymnasiumSpec]):
             self._start(member)
 
     def observe(self, members: Ints) -> Situation:
-        return Situation(self.observation[members], np.zeros(len(members), np.int64))
+        return Situation(self.observation[members], self.option_set[members])
 
     def step(self, members: Ints, option: Ints) -> Outcome:
         self.actions = grown(self.actions, self.steps.max() + 1, axis=1)
-        self.actions[members, self.steps[members]] = option
+        actions = self.actions[members, self.steps[members]] = self.options.action[option]
         self.steps[members] += 1
-        played = [self._play(member, action) for member, action in zip(members, option.tolist(), strict=True)]
+        played = [self._play(*turn) for turn in zip(members, actions.tolist(), strict=True)]
         rewards, endings = np.array(played, np.float64).reshape(-1, 2).T
         return Outcome(rewards, endings.astype(np.uint8))
 
@@ -83,18 +87,55 @@ class GymnasiumTask(Task[GymnasiumSpec]):
         require(np.array_equal(self.observation, saved["observation"]), _UNREPEATABLE)
 
     def _start(self, member: int) -> None:
-        self._see(member, self.environments[member].reset(seed=int(self.seed[member]))[0])
+        self._see(member, *self.environments[member].reset(seed=int(self.seed[member])))
 
     def _play(self, member: int, action: int) -> tuple[float, int]:
-        seen, reward, terminated, truncated, _ = self.environments[member].step(self.first_action + action)
-        self._see(member, seen)
+        seen, reward, terminated, truncated, info = self.environments[member].step(self.first_action + action)
+        self._see(member, seen, info)
         return reward, TERMINATED if terminated else TRUNCATED if truncated else GOES_ON
 
-    def _see(self, member: int, seen: Any) -> None:
+    def _see(self, member: int, seen: Any, info: dict[str, Any]) -> None:
         self.observation[member] = np.asarray(spaces.flatten(self.space, seen))
+        self.option_set[member] = 0
+        if "action_mask" in info:
+            actions = self.info.actions
+            labels = [actions[action] for action in _open_actions(info, len(actions))]
+            self.option_set[member] = self.options.add(labels)
 
 
 _UNREPEATABLE = "snapshot: the environment does not repeat its episode from the same seed and actions"
+
+
+def _open_actions(info: dict[str, Any], actions: int) -> Ints:
+    """A mask that closes everything, as some do once the episode is over, is taken to close nothing."""
+    mask = np.asarray(info.get("action_mask", np.ones(actions)))
+    require(mask.shape == (actions,), f"task.id: its action_mask must hold {actions} truth values")
+    return np.flatnonzero(mask) if mask.any() else np.arange(actions)
+
+
+def _check_repeatable(spec: GymnasiumSpec) -> None:
+    remedy = "so its runs would not repeat; set task.allow_unrepeatable to accept that"
+    with _make(spec) as first, _make(spec) as second:
+        require(
+            not first.spec.nondeterministic, f"task.id: {spec.id} is registered as nondeterministic, {remedy}"
+        )
+        require(_opening(first) == _opening(second), f"task.id: {spec.id} does not follow its seed, {remedy}")
+
+
+def _opening(environment: Any) -> list[bytes]:
+    """What a few steps show and pay, from a fixed seed."""
+    actions, shown = environment.action_space, []
+    (seen, info), reward, over = environment.reset(seed=1), 0.0, False
+    for step in range(_STEPS_COMPARED):
+        shown.append(
+            np.append(np.asarray(spaces.flatten(environment.observation_space, seen)), reward).tobytes()
+        )
+        if over:
+            break
+        action = _open_actions(info, actions.n).take(step, mode="wrap")
+        seen, reward, terminated, truncated, info = environment.step(int(actions.start + action))
+        over = terminated or truncated
+    return shown
 
 
 def _make(spec: GymnasiumSpec) -> Any:
@@ -105,7 +146,9 @@ def _make(spec: GymnasiumSpec) -> Any:
         registered = gymnasium.spec(spec.id)
         limit = spec.max_steps or registered.max_episode_steps or DEFAULT_MAX_STEPS
         environment = gymnasium.make(registered, limit, disable_env_checker=True, **spec.settings)
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
+    except KeyError as error:
+        raise InvalidArgument(f"task.settings: {spec.id} does not know {error}") from None
+    except (gymnasium.error.Error, AssertionError, ImportError, TypeError, ValueError) as error:
         raise InvalidArgument(f"task.id: Gymnasium cannot make {spec.id}: {error}") from None
     actions, observations = environment.action_space, environment.observation_space
     require(
