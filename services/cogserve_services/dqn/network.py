@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
 from cogserve_api.errors import ResourceExhausted
@@ -19,6 +20,7 @@ from cogserve_services.streams import open_streams, uniforms
 MOST_WEIGHTS = 100_000_000
 MEAN_DECAY, SQUARE_DECAY, ADAM_EPSILON = 0.9, 0.999, 1e-8
 ALIGNMENT = 16  # rows start on equal byte boundaries, since BLAS may round differently at different ones
+SMALLEST_FOR_BLAS = 400  # torch does a product of fewer multiplications in a plain loop of its own
 TRICKLE = 1e-15  # keeps the moments of dead units out of the denormal range, where some processors crawl
 
 Dropout: TypeAlias = list[Tensor] | None
@@ -26,8 +28,9 @@ Dropout: TypeAlias = list[Tensor] | None
 
 
 class Networks:
-    def __init__(self, layers: list[int], keys: Keys, device: torch.device) -> None:
-        self.device = device
+    def __init__(self, layers: list[int], keys: Keys, device: torch.device, batched: bool = True) -> None:
+        """Unless they are `batched`, members always go through `forward` one at a time."""
+        self.device, self.batched = device, batched
         self.shapes = list(pairwise(layers))
         self.pieces = [size for inputs, units in self.shapes for size in (inputs * units, units)]
         self.pieces.append(-sum(self.pieces) % ALIGNMENT)
@@ -58,7 +61,8 @@ class Networks:
         pieces = weights.split_with_sizes(self.pieces, dim=1)
         for layer, (inputs, units) in enumerate(self.shapes):
             matrix, bias = pieces[2 * layer].view(-1, inputs, units), pieces[2 * layer + 1].unsqueeze(1)
-            signal = torch.baddbmm(bias, signal, matrix)
+            padded = self.batched and _rounds_by_place(signal.shape[1], inputs, units, is_first=layer == 0)
+            signal = _padded_layer(bias, signal, matrix) if padded else torch.baddbmm(bias, signal, matrix)
             if layer < len(self.shapes) - 1:
                 signal = signal.relu_() * dropout[layer] if dropout else signal.relu_()
         return signal
@@ -94,3 +98,24 @@ class Networks:
 
     def _tensors(self) -> dict[str, Tensor]:
         return {"weights": self.weights, "target": self.target, "mean": self.mean, "square": self.square}
+
+
+def _rounds_by_place(rows: int, inputs: int, units: int, is_first: bool) -> bool:
+    """Whether BLAS could round a layer's product, or its gradient, by a member's place in the batch.
+
+    It does where members' matrices start on unequal byte boundaries, and where a result is a single column,
+    for which a lone member gets another routine. The first layer's inputs get no gradient.
+    """
+    unaligned = any(size % ALIGNMENT for size in (rows * inputs, inputs * units, rows * units))
+    single_column = units == 1 or (inputs == 1 and not is_first)
+    return rows * inputs * units >= SMALLEST_FOR_BLAS and (unaligned or single_column)
+
+
+def _padded_layer(bias: Tensor, signal: Tensor, matrix: Tensor) -> Tensor:
+    """`baddbmm`, with inputs and units of 0 added to make each a multiple of the alignment."""
+    _, inputs, units = matrix.shape
+    more_inputs, more_units = (0, -inputs % ALIGNMENT), (0, -units % ALIGNMENT)
+    wide = torch.baddbmm(
+        pad(bias, more_units), pad(signal, more_inputs), pad(matrix, more_units + more_inputs)
+    )
+    return wide[..., :units].contiguous()

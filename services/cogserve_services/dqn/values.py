@@ -88,7 +88,9 @@ class PairValues(Values):
     def __init__(self, cohort: Cohort, spec: DqnSpec, scale: Scale) -> None:
         self.scale = scale
         width = max(1, len(cohort.task.observation)) + (len(cohort.task.attributes) or len(LABEL_BITS))
-        self.networks = Networks([width, *spec.hidden, 1], cohort.keys, torch.device(spec.device))
+        self.networks = Networks(
+            [width, *spec.hidden, 1], cohort.keys, torch.device(spec.device), batched=False
+        )
         self.most_options = LARGEST_PASS // (spec.batch_size * (width + sum(spec.hidden)))
 
     def of_every(self, weights: Tensor, asked: Question, dropout: Dropout = None) -> Tensor:
