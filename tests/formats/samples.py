@@ -3,6 +3,7 @@
 Run it once for each new format version, and commit the folder. A released version's samples never change.
 """
 
+import json
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,15 @@ def play(agent):
     return agent
 
 
+def next_choices(agent):
+    """Of an agent that awaits a result. Payoffs run from -3 to 5, and favour each option in turn."""
+    choices = ""
+    for trial in range(120):
+        agent.respond(trial * 7 % 5 - 3 + 4 * (choices[-1:] == "ab"[trial // 20 % 2]))
+        choices += agent.choose(["a", "b"])
+    return choices
+
+
 def write(folder, scratch):
     cogserve.run(RUN, folder / "run", report=False)
 
@@ -54,6 +64,8 @@ def write(folder, scratch):
 
     for kind, settings in AGENTS.items():
         play(cogserve.Agent({"kind": kind, **settings}, seed=1)).save(folder / f"{kind}.agent")
+    following = {kind: next_choices(cogserve.Agent.load(folder / f"{kind}.agent")) for kind in AGENTS}
+    folder.with_name(f"{folder.name}_next_choices.json").write_text(json.dumps(following, indent=2) + "\n")
 
     spec = load_recording(RECORDING)
     sitting = Sitting(spec, Services()["environment"], Logbook(folder / "recording", spec), "simulated")

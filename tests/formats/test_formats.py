@@ -1,5 +1,6 @@
 """What every version has stored still opens whole."""
 
+import json
 import shutil
 import zlib
 from pathlib import Path
@@ -18,12 +19,17 @@ from cogserve_api.v1.live_pb2 import ChooseRequest
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
 from cogserve_api.v1.stored_pb2 import Sealed
 from cogserve_specs.recording import load_recording
-from tests.formats.samples import AGENTS, RECORDING, RUN
+from tests.formats.samples import AGENTS, RECORDING, RUN, next_choices
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
 def stored(request, tmp_path):
-    return shutil.copytree(Path(__file__).parent / f"v{request.param}", tmp_path / "stored")
+    return shutil.copytree(Path(__file__).parent / f"v{request.param}", tmp_path / f"v{request.param}")
+
+
+def as_released(stored, kind):
+    """What `next_choices` gave under the release that stored the agent."""
+    return json.loads(Path(__file__).with_name(f"{stored.name}_next_choices.json").read_text())[kind]
 
 
 def test_results(stored):
@@ -44,8 +50,7 @@ def test_a_saved_agent(stored, kind):
     loaded = unseal(agent.snapshot())
     for name in saved.keys() - {"spec"}:
         np.testing.assert_array_equal(loaded[name], saved[name])
-    assert agent.respond(1) == 7
-    assert agent.choose(["a", "b"]) in ("a", "b")
+    assert next_choices(agent) == as_released(stored, kind)
 
 
 def test_a_durable_agent(stored, redis_server, start_service):
@@ -55,6 +60,7 @@ def test_a_durable_agent(stored, redis_server, start_service):
     repeat = ChooseRequest(name="kept", sequence=13, options=["a", "b"])
     assert agent.connection.stub(LiveServiceStub).Choose(repeat).decision == 7
     assert sorted(agent.explain().outcome) == [0, 1, 2, 3, 4, 5]
+    assert next_choices(agent) == as_released(stored, "ibl")
 
 
 def test_a_recording_even_with_a_torn_last_line(stored):

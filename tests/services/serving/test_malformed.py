@@ -1,4 +1,7 @@
-"""Seeded bad requests and snapshots, sent to real servers. Each must be answered or refused, never fail."""
+"""Seeded bad requests and snapshots, sent to real servers. Each must be answered or refused, never fail.
+
+Random damage can leave a request valid. `test_refusals.py` has those that must be refused.
+"""
 
 import json
 import random
@@ -105,7 +108,7 @@ def service_of(agent):
 
 
 @pytest.mark.parametrize(("agent", "task"), CASES)
-def test_malformed_requests_are_refused(agent, task, served):
+def test_damaged_requests_never_make_a_server_fail(agent, task, served):
     service = service_of(agent)
     connection = Mangling(service, served(service)[service], seed=f"{agent} {task}")
     while connection.sent < 100:
@@ -117,7 +120,7 @@ def test_malformed_requests_are_refused(agent, task, served):
 
 
 @pytest.mark.parametrize("kind", [agent for agent, task in PAIRS if task == "bandit"])
-def test_malformed_live_requests_are_refused(kind, served, monkeypatch):
+def test_damaged_live_requests_never_make_a_server_fail(kind, served, monkeypatch):
     service = service_of(kind)
     connection = Mangling(service, served(service)[service], seed=kind)
     monkeypatch.setattr("cogserve.live.Services.__getitem__", lambda *_: connection)
