@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -131,11 +131,22 @@ class ServedSpec(Spec):
         return 50_000
 
 
+class Extent(NamedTuple):
+    """How much there is to play in a task."""
+
+    cases: int = 0
+    steps: int = 1  # the fewest in an episode
+
+
 class TaskSpec(ServedSpec):
     service = "environment"
 
     def provides(self) -> set[Trait]:
         return set()
+
+    def extent(self) -> Extent:
+        """As far as the spec can tell, so that an overlong run is refused before any service starts."""
+        return Extent()
 
 
 class AgentSpec(ServedSpec):

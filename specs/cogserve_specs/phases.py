@@ -1,10 +1,13 @@
 """The stages of an experiment: how long each lasts, how it is tested, and when a participant stops."""
 
+import math
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from cogserve_specs.base import Label, Spec
+from cogserve_specs.base import Extent, Label, Spec
+
+DEFAULT_TEST_EPISODES = 10
 
 Count = Annotated[int, Field(ge=1, le=10_000_000)]
 
@@ -59,6 +62,16 @@ class Schedule(Spec):
     def length(self, cases: int) -> int:
         """In episodes, on a task with this many cases."""
         return self.episodes or (self.epochs or 1) * max(cases, 1)
+
+    def test_length(self, cases: int) -> int:
+        """The episodes of each test between epochs."""
+        return (self.evaluate.episodes or cases or DEFAULT_TEST_EPISODES) if self.evaluate else 0
+
+    def steps(self, task: Extent) -> int:
+        """One participant's, in play and in tests, if no rule stops it."""
+        episodes, epoch = self.length(task.cases), max(task.cases, 1)
+        tests = math.ceil(episodes / (epoch * self.evaluate.every)) if self.evaluate else 0
+        return (episodes + tests * self.test_length(task.cases)) * task.steps
 
 
 class Phase(Schedule):

@@ -16,8 +16,6 @@ from cogserve_api.sealed import blob, parse, take_blob
 from cogserve_api.v1.play_pb2 import Situation
 from cogserve_specs.phases import Phase
 
-DEFAULT_TEST_EPISODES = 10
-
 
 class Schedule:
     def __init__(self, session: Session, recorder: Recorder | None) -> None:
@@ -92,7 +90,7 @@ class Schedule:
     def _review(self, phase: Phase, members: Ints, epochs: int) -> None:
         means = self.block_means
         if phase.evaluate:
-            episodes = phase.evaluate.episodes or self.task.cases or DEFAULT_TEST_EPISODES
+            episodes = phase.test_length(self.task.cases)
             for loop, member in tests(self.session, members, episodes, f"{phase.name} {self.dealt}"):
                 means.add(member, self._scores(loop, lambda loop: loop.advance()[1]))
         measures = self._named(means.of(members), self.session.agents.measure(members))

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from cogserve_specs.base import TaskSpec, Trait
+from cogserve_specs.base import Extent, TaskSpec, Trait
 
 MOST_BALLS = 42
 """Play then offers 1.2 million different weighings, and the number grows as the sixth power."""
@@ -55,6 +55,9 @@ class BallsSpec(TaskSpec):
 
     def provides(self) -> set[Trait]:
         return {Trait.MODEL}
+
+    def extent(self) -> Extent:
+        return Extent(cases=2 * self.balls)
 
     def member_bytes(self) -> int:
         return 128 + 16 * self.balls

@@ -1,9 +1,10 @@
 import math
+from itertools import compress
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cogserve_specs.base import Amount, Label, Probability, Spec, TaskSpec, Trait
+from cogserve_specs.base import Amount, Extent, Label, Probability, Spec, TaskSpec, Trait
 
 
 class Arm(Spec):
@@ -30,9 +31,10 @@ class Arm(Spec):
         return self
 
     def lottery(self) -> tuple[list[float], list[float]]:
-        """The payoffs before noise, and their probabilities."""
+        """The payoffs that can occur, before noise, and their probabilities."""
         payoffs = self.outcomes or [self.mean or 0.0]
-        return payoffs, self.probabilities or [1 / len(payoffs)] * len(payoffs)
+        chances = self.probabilities or [1 / len(payoffs)] * len(payoffs)
+        return list(compress(payoffs, chances)), [chance for chance in chances if chance]
 
 
 class BanditSpec(TaskSpec):
@@ -56,6 +58,9 @@ class BanditSpec(TaskSpec):
     def provides(self) -> set[Trait]:
         pair = {Trait.TWO_ACTIONS} if len(self.options) == 2 else set()
         return {Trait.FIXED_ACTIONS, Trait.INDEPENDENT_TRIALS} | pair
+
+    def extent(self) -> Extent:
+        return Extent(steps=self.trials)
 
     def member_bytes(self) -> int:
         return 64 + 16 * len(self.options)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cogserve_specs.base import Amount, Label, TaskSpec, Trait, UserFile
+from cogserve_specs.base import Amount, Extent, Label, TaskSpec, Trait, UserFile
 from cogserve_specs.complaints import Located
 from cogserve_specs.files import PACKAGE
 
@@ -59,6 +59,9 @@ class IowaSpec(TaskSpec):
         unread = self.decks_file and not self.use  # asked again once the client has read the file
         pair = {Trait.TWO_ACTIONS} if unread or len(self.use or self._all_decks()) == 2 else set()
         return {Trait.FIXED_ACTIONS, Trait.INDEPENDENT_TRIALS} | pair
+
+    def extent(self) -> Extent:
+        return Extent(steps=self.trials)
 
     def member_bytes(self) -> int:
         cards = self.cards().values()
