@@ -61,21 +61,32 @@ def prefetch(typing: Any, values: Any, index: Any) -> Any:
     return numba.void(values, numba.int64), generate
 
 
+@lean_kernel
+def shift_up(values: Any, first: int, end: int) -> None:
+    """Open a place at `first` among the `end` values in use."""
+    _move(values, unsigned(first), unsigned(first) + ONE, unsigned(end) - unsigned(first))
+
+
+@lean_kernel
+def shift_down(values: Any, first: int, end: int) -> None:
+    """Close the place at `first` among the `end` values in use."""
+    _move(values, unsigned(first) + ONE, unsigned(first), unsigned(end) - unsigned(first) - ONE)
+
+
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
-def shift_up(typing: Any, values: Any, first: Any, end: Any) -> Any:
-    """`values[first + 1 : end + 1] = values[first:end]` on a contiguous array, without a copy in between."""
+def _move(typing: Any, values: Any, source: Any, target: Any, rows: Any) -> Any:
+    """Copy rows within a contiguous array, without a copy in between."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        whole, start, stop = arguments
+        whole, *places, count = arguments
         array = context.make_array(values)(context, builder, whole)
         stride = array.itemsize
         for length in cgutils.unpack_tuple(builder, array.shape)[1:]:
             stride = builder.mul(stride, length)
-        source = cgutils.pointer_add(builder, array.data, builder.mul(start, stride))
-        target = cgutils.pointer_add(builder, source, stride)
-        cgutils.raw_memmove(builder, target, source, builder.mul(builder.sub(stop, start), stride), 1)
+        old, new = (cgutils.pointer_add(builder, array.data, builder.mul(each, stride)) for each in places)
+        cgutils.raw_memmove(builder, new, old, builder.mul(count, stride), 1)
 
-    return numba.void(values, numba.uint64, numba.uint64), generate
+    return numba.void(values, numba.uint64, numba.uint64, numba.uint64), generate
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]

@@ -15,7 +15,6 @@ from cogserve_services.ibl.equations import Parameters, Similarities, read_param
 from cogserve_services.ibl.explanation import Blend, explain
 from cogserve_services.ibl.memory import LATEST_TIME, Memory, Occurrences
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
-from cogserve_services.streams import uniforms
 from cogserve_specs.agents.ibl import IblSpec
 
 NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
@@ -28,7 +27,8 @@ def later(time: int, steps: int) -> int:
 
 
 class IblAgent(Learner[IblSpec]):
-    def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
+    def __init__(self, spec: IblSpec, cohort: Cohort, room: tuple[int, int] = (1, 1)) -> None:
+        """`room` is for a member's first instances and occurrences. Memory grows from there."""
         task, rules = cohort.task, spec.similarity
         self.spec, self.options = spec, cohort.options
         self.encoding = Encoding(task, rules if spec.mismatch_penalty is not None else ())
@@ -40,8 +40,8 @@ class IblAgent(Learner[IblSpec]):
         self.lapse = cohort.parameters["lapse"]
         self._lapses = self.lapse.any()
         self.decays = np.unique(self.parameters.decay)
-        self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names))
-        self._most_instances = self._most_occurrences = _UNKNOWN  # no member holds more
+        self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names), *room)
+        self._forget_sizes()
         if spec.instances:
             outcomes = [prior.outcome for prior in spec.instances]
             priors = _given(*self.encoding.encode_priors(spec.instances), outcomes)
@@ -49,11 +49,8 @@ class IblAgent(Learner[IblSpec]):
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
         values = self.values(members, situation)
-        # In a lapse all options look alike. Only those who can lapse draw for it.
         if self._lapses:
-            rows = np.flatnonzero(self.lapse[members])
-            draws = uniforms(self.clocks.streams, members[rows], 1)[:, 0]
-            values[rows[draws < self.lapse[members[rows]]]] = 0
+            deciding.blur_lapses(values, self.lapse, self.clocks.streams, members)
         return self._best(values, situation, self.clocks.streams, members)
 
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
@@ -90,11 +87,11 @@ class IblAgent(Learner[IblSpec]):
         return value
 
     def revise(self, member: int, choices_ago: int, reward: float) -> None:
-        table, choice = self.occurrences(member), self.clocks.choices[member] - choices_ago
-        revised = table.choice == choice
-        require(choice > 0 and revised.any(), "result.decision: it was skipped, or has been forgotten")
-        table.outcome[revised] = reward
-        self._rewrite(member, table)
+        choice = int(self.clocks.choices[member]) - choices_ago
+        self._make_room(1)
+        found = choice > 0 and memory.revise(self.memory, choice, reward)
+        require(found, "result.decision: it was skipped, or has been forgotten")
+        self.clocks.stream_at_choice[member] = 0
 
     def remember(
         self,
@@ -172,12 +169,15 @@ class IblAgent(Learner[IblSpec]):
             self.memory = memory.with_room(self.memory, instances, occurrences)
         self._most_instances, self._most_occurrences = instances, occurrences
 
+    def _forget_sizes(self) -> None:
+        self._most_instances = self._most_occurrences = _UNKNOWN  # no member holds more
+
     def _utilities(self, demonstration: Transitions) -> Floats:
         return demonstration.reward
 
     def _rewrite(self, member: int, table: Occurrences) -> None:
         self.memory = memory.rewritten(self.memory, member, table)
-        self._most_instances = self._most_occurrences = _UNKNOWN
+        self._forget_sizes()
         self.clocks.stream_at_choice[member] = 0
 
 

@@ -18,7 +18,7 @@ from cogserve_services.ibl.equations import (
     workspace,
 )
 from cogserve_services.ibl.memory import Memory, matching, remember, warm
-from cogserve_services.streams import best, open_streams
+from cogserve_services.streams import best, open_streams, uniform
 
 _BATCH = 256
 """Instances: enough to fill vector registers many times over, and few enough for the nearest cache."""
@@ -127,6 +127,15 @@ def _blend_batch(
     blend(memory, parameters, similarities, probes, count, retrieved)
     for j in unsigned_range(0, count):
         values[places[j]] = probes.value[j]
+
+
+@lean_kernel
+def blur_lapses(values: Floats, lapse: Floats, streams: Keys, members: Ints) -> None:
+    """In a lapse all options look alike. Only those who can lapse draw for it."""
+    for row in range(len(members)):
+        if lapse[members[row]] and uniform(streams, members[row]) < lapse[members[row]]:
+            for position in range(values.shape[1]):
+                values[row, position] = 0
 
 
 @lean_kernel

@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import ONE, lean_kernel, prefetch, shift_up, unsigned, unsigned_range
+from cogserve_services.compiled import (
+    ONE,
+    kernel,
+    lean_kernel,
+    prefetch,
+    shift_down,
+    shift_up,
+    unsigned,
+    unsigned_range,
+)
 
 LATEST_TIME = 2**31 - 1
 _MEMBERS_AHEAD = 6
@@ -52,17 +61,18 @@ class Occurrences(NamedTuple):
         return Occurrences._make(map(np.concatenate, pairs))
 
 
-def empty_memory(members: int, features: int) -> Memory:
-    rows = (members, 1)
+def empty_memory(members: int, features: int, instances: int = 1, occurrences: int = 1) -> Memory:
+    """With room for this many instances and occurrences."""
+    rows = (members, instances)
     return Memory(
         instances=np.zeros(members, np.int64),
         key=np.zeros(rows, np.uint64),
         features=np.zeros((*rows, features)),
         outcome=np.zeros(rows),
         defaulted=np.zeros(rows, np.int32),
-        start=np.zeros((members, 2), np.int32),
-        time=np.zeros(rows, np.int32),
-        choice=np.zeros((int(members == 1), 1), np.int32),
+        start=np.zeros((members, instances + 1), np.int32),
+        time=np.zeros((members, occurrences), np.int32),
+        choice=np.zeros((int(members == 1), occurrences), np.int32),
     )
 
 
@@ -193,6 +203,38 @@ def remember(
         memory.choice[0, slot] = max(choice, 0)
     for later in unsigned_range(place + ONE, held + ONE):
         start[later] += 1
+
+
+@kernel
+def revise(memory: Memory, choice: int, outcome: float) -> bool:
+    """Give a lone agent's nth choice another outcome, if it is held. There must be room for an instance."""
+    start = memory.start[0, : memory.instances[0] + 1]
+    for slot in range(start[-1] if len(memory.choice) else 0):
+        if memory.choice[0, slot] == choice:
+            instance = int(np.searchsorted(start, slot, side="right")) - 1
+            key, features = memory.key[0, instance], memory.features[0, instance].copy()
+            time = memory.time[0, slot]
+            _withdraw(memory, instance, slot)
+            remember(memory, unsigned(0), key, features, outcome, time, choice)
+            return True
+    return False
+
+
+@lean_kernel
+def _withdraw(memory: Memory, instance: int, slot: int) -> None:
+    """Take out one of a lone agent's occurrences, and its instance if that has no other."""
+    start, held = memory.start[0], memory.instances[0]
+    shift_down(memory.time[0], slot, start[held])
+    shift_down(memory.choice[0], slot, start[held])
+    for later in range(instance + 1, held + 1):
+        start[later] -= 1
+    if start[instance] == start[instance + 1]:
+        shift_down(memory.key[0], instance, held)
+        shift_down(memory.features[0], instance, held)
+        shift_down(memory.outcome[0], instance, held)
+        shift_down(memory.defaulted[0], instance, held)
+        shift_down(start, instance, held + 1)
+        memory.instances[0] -= 1
 
 
 @lean_kernel

@@ -3,6 +3,7 @@
 from cogserve_api.errors import require
 from cogserve_services.ibl.agent import IblAgent
 from cogserve_services.ibl.lockstep_agent import LockstepIbl, suits
+from cogserve_services.ibl.lone_agent import LoneIbl
 from cogserve_services.ibl.matching_agent import MatchingIbl
 from cogserve_services.ibl.return_agent import ReturnIbl
 from cogserve_services.interfaces import Cohort, Learner
@@ -17,4 +18,6 @@ def create(spec: IblSpec, cohort: Cohort) -> Learner[IblSpec]:
         return MatchingIbl(spec, cohort)
     if spec.credit_discount(task.sequential):
         return ReturnIbl(spec, cohort)
+    if cohort.size == 1:
+        return LoneIbl(spec, cohort)
     return LockstepIbl(spec, cohort) if suits(spec, cohort) else IblAgent(spec, cohort)
