@@ -6,7 +6,7 @@ What happens to a member must not depend on who else is in the cohort or in the 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
@@ -16,7 +16,7 @@ from cogserve_api.arrays import AnyArray, Endings, Floats, Ints, Keys
 from cogserve_api.errors import Unimplemented, require
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.model_pb2 import PairPage, StatePage
-from cogserve_api.v1.play_pb2 import TaskInfo
+from cogserve_api.v1.play_pb2 import Feature, TaskInfo
 from cogserve_specs.base import AgentSpec, TaskSpec
 
 State: TypeAlias = dict[str, AnyArray]
@@ -139,6 +139,11 @@ class Task(Stateful, Generic[TaskSpecT]):
         """A column for each of `info.measures`, about the episodes that just ended."""
         return np.zeros((len(members), 0))
 
+    @classmethod
+    def options_at(cls, spec: TaskSpecT, observation: Floats) -> tuple[Sequence[str], Floats] | None:
+        """The labels and attributes of the open options, where they vary and follow from the observation."""
+        return None
+
     def pairs(self, page_token: int) -> tuple[PairPage, int]:
         """A page of every state-action pair, and the next page's token. See `Trait.MODEL`."""
         raise Unimplemented("this task cannot list its states and actions")
@@ -190,6 +195,10 @@ class Learner(Stateful, Generic[AgentSpecT]):
     def train(self) -> tuple[bool, State]:
         """Work on what was taught for a few seconds. Returns the fields of a `TrainResponse`."""
         return True, {}
+
+    def takes(self, feature: Feature, value: float | str) -> bool:
+        """Whether it can make sense of a value that a live caller gives."""
+        return feature.text or not isinstance(value, str)
 
     def expected_reward(self, member: int, situation: Situation, position: int) -> float:
         """What the member expected of an option at its latest choice, to stand in for delayed feedback."""

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63ogserve_api/v1/cohort.proto\x12\x0f\x63ogserve_api.v1\"1\n\x0fSnapshotRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x04\".\n\x10SnapshotResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\"^\n\x0eRestoreRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\x12\x0c\n\x04size\x18\x05 \x01(\x04\"\x11\n\x0fRestoreResponse\"\x1e\n\x0c\x43loseRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\"\x0f\n\rCloseResponse2\xf6\x01\n\rCohortService\x12O\n\x08Snapshot\x12 .cogserve_api.v1.SnapshotRequest\x1a!.cogserve_api.v1.SnapshotResponse\x12L\n\x07Restore\x12\x1f.cogserve_api.v1.RestoreRequest\x1a .cogserve_api.v1.RestoreResponse\x12\x46\n\x05\x43lose\x12\x1d.cogserve_api.v1.CloseRequest\x1a\x1e.cogserve_api.v1.CloseResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63ogserve_api/v1/cohort.proto\x12\x0f\x63ogserve_api.v1\"1\n\x0fSnapshotRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x04\".\n\x10SnapshotResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\"n\n\x0eRestoreRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\x12\x0c\n\x04size\x18\x05 \x01(\x04\x12\x0e\n\x06handle\x18\x06 \x01(\t\"\x11\n\x0fRestoreResponse\"\x1e\n\x0c\x43loseRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\"\x0f\n\rCloseResponse2\xf6\x01\n\rCohortService\x12O\n\x08Snapshot\x12 .cogserve_api.v1.SnapshotRequest\x1a!.cogserve_api.v1.SnapshotResponse\x12L\n\x07Restore\x12\x1f.cogserve_api.v1.RestoreRequest\x1a .cogserve_api.v1.RestoreResponse\x12\x46\n\x05\x43lose\x12\x1d.cogserve_api.v1.CloseRequest\x1a\x1e.cogserve_api.v1.CloseResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,13 +36,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SNAPSHOTRESPONSE']._serialized_start=100
   _globals['_SNAPSHOTRESPONSE']._serialized_end=146
   _globals['_RESTOREREQUEST']._serialized_start=148
-  _globals['_RESTOREREQUEST']._serialized_end=242
-  _globals['_RESTORERESPONSE']._serialized_start=244
-  _globals['_RESTORERESPONSE']._serialized_end=261
-  _globals['_CLOSEREQUEST']._serialized_start=263
-  _globals['_CLOSEREQUEST']._serialized_end=293
-  _globals['_CLOSERESPONSE']._serialized_start=295
-  _globals['_CLOSERESPONSE']._serialized_end=310
-  _globals['_COHORTSERVICE']._serialized_start=313
-  _globals['_COHORTSERVICE']._serialized_end=559
+  _globals['_RESTOREREQUEST']._serialized_end=258
+  _globals['_RESTORERESPONSE']._serialized_start=260
+  _globals['_RESTORERESPONSE']._serialized_end=277
+  _globals['_CLOSEREQUEST']._serialized_start=279
+  _globals['_CLOSEREQUEST']._serialized_end=309
+  _globals['_CLOSERESPONSE']._serialized_start=311
+  _globals['_CLOSERESPONSE']._serialized_end=326
+  _globals['_COHORTSERVICE']._serialized_start=329
+  _globals['_COHORTSERVICE']._serialized_end=575
 # @@protoc_insertion_point(module_scope)

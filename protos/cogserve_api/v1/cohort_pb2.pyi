@@ -71,12 +71,15 @@ class RestoreRequest(_message.Message):
     OFFSET_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
     cohort: _builtins.str
     sequence: _builtins.int
     offset: _builtins.int
     data: _builtins.bytes
     size: _builtins.int
     """The length of the whole snapshot. It takes effect with the piece that reaches this."""
+    handle: _builtins.str
+    """For a live agent, as in LiveService."""
     def __init__(
         self,
         *,
@@ -85,10 +88,11 @@ class RestoreRequest(_message.Message):
         offset: _builtins.int = ...,
         data: _builtins.bytes = ...,
         size: _builtins.int = ...,
+        handle: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "data", b"data", "offset", b"offset", "sequence", b"sequence", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "data", b"data", "handle", b"handle", "offset", b"offset", "sequence", b"sequence", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -179,9 +179,12 @@ class RememberRequest(_message.Message):
     SEQUENCE_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
     OCCURRENCES_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
     cohort: _builtins.str
     sequence: _builtins.int
     member: _builtins.int
+    handle: _builtins.str
+    """For a live agent, as in LiveService."""
     @_builtins.property
     def occurrences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Occurrence]: ...
     def __init__(
@@ -191,10 +194,11 @@ class RememberRequest(_message.Message):
         sequence: _builtins.int = ...,
         member: _builtins.int = ...,
         occurrences: _abc.Iterable[Global___Occurrence] | None = ...,
+        handle: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "member", b"member", "occurrences", b"occurrences", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "handle", b"handle", "member", b"member", "occurrences", b"occurrences", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -223,10 +227,13 @@ class AdvanceRequest(_message.Message):
     SEQUENCE_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
     cohort: _builtins.str
     sequence: _builtins.int
     member: _builtins.int
     steps: _builtins.int
+    handle: _builtins.str
+    """For a live agent, as in LiveService."""
     def __init__(
         self,
         *,
@@ -234,10 +241,11 @@ class AdvanceRequest(_message.Message):
         sequence: _builtins.int = ...,
         member: _builtins.int = ...,
         steps: _builtins.int = ...,
+        handle: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "member", b"member", "sequence", b"sequence", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "handle", b"handle", "member", b"member", "sequence", b"sequence", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -266,11 +274,14 @@ class ForgetRequest(_message.Message):
     SEQUENCE_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
     KEEP_PRIORS_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
     cohort: _builtins.str
     sequence: _builtins.int
     member: _builtins.int
     keep_priors: _builtins.bool
     """Whether to keep what was stored at time 0: prior instances and default utilities."""
+    handle: _builtins.str
+    """For a live agent, as in LiveService."""
     def __init__(
         self,
         *,
@@ -278,10 +289,11 @@ class ForgetRequest(_message.Message):
         sequence: _builtins.int = ...,
         member: _builtins.int = ...,
         keep_priors: _builtins.bool = ...,
+        handle: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "keep_priors", b"keep_priors", "member", b"member", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "handle", b"handle", "keep_priors", b"keep_priors", "member", b"member", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

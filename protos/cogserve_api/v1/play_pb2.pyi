@@ -60,6 +60,35 @@ class Feature(_message.Message):
 Global___Feature: _TypeAlias = Feature  # noqa: Y015
 
 @_typing.final
+class Reading(_message.Message):
+    """One number of an observation as a task's own program gives it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CATEGORIES_FIELD_NUMBER: _builtins.int
+    FIRST_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    categories: _builtins.int
+    """Where it is discrete, it becomes this many features, of which one is 1. Otherwise it is one feature."""
+    first: _builtins.int
+    """The value of its first category."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        categories: _builtins.int = ...,
+        first: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["categories", b"categories", "first", b"first", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reading: _TypeAlias = Reading  # noqa: Y015
+
+@_typing.final
 class Landmark(_message.Message):
     """A known value of a measure, such as that of optimal play, to set results beside."""
 
@@ -106,6 +135,7 @@ class TaskInfo(_message.Message):
     FORGONE_FIELD_NUMBER: _builtins.int
     LANDMARKS_FIELD_NUMBER: _builtins.int
     REWARD_UNIT_FIELD_NUMBER: _builtins.int
+    READINGS_FIELD_NUMBER: _builtins.int
     cases: _builtins.int
     """How many distinct problems `Reset` can name; 0 if none. An epoch plays each once."""
     max_steps: _builtins.int
@@ -140,6 +170,10 @@ class TaskInfo(_message.Message):
 
     @_builtins.property
     def landmarks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Landmark]: ...
+    @_builtins.property
+    def readings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]:
+        """How a live caller's own observations become `observation`, for a task that runs outside cogserve too."""
+
     def __init__(
         self,
         *,
@@ -157,10 +191,11 @@ class TaskInfo(_message.Message):
         forgone: _builtins.bool = ...,
         landmarks: _abc.Iterable[Global___Landmark] | None = ...,
         reward_unit: _builtins.float = ...,
+        readings: _abc.Iterable[Global___Reading] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "reward_high", b"reward_high", "reward_low", b"reward_low"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "actions", b"actions", "attributes", b"attributes", "bonus", b"bonus", "cases", b"cases", "forgone", b"forgone", "landmarks", b"landmarks", "max_steps", b"max_steps", "measures", b"measures", "observation", b"observation", "outcomes", b"outcomes", "reward_high", b"reward_high", "reward_low", b"reward_low", "reward_unit", b"reward_unit", "sequential", b"sequential"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high", "_reward_low", b"_reward_low", "actions", b"actions", "attributes", b"attributes", "bonus", b"bonus", "cases", b"cases", "forgone", b"forgone", "landmarks", b"landmarks", "max_steps", b"max_steps", "measures", b"measures", "observation", b"observation", "outcomes", b"outcomes", "readings", b"readings", "reward_high", b"reward_high", "reward_low", b"reward_low", "reward_unit", b"reward_unit", "sequential", b"sequential"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__reward_high: _TypeAlias = _typing.Literal["reward_high"]  # noqa: Y015
     _WhichOneofArgType__reward_high: _TypeAlias = _typing.Literal["_reward_high", b"_reward_high"]  # noqa: Y015

@@ -4,6 +4,7 @@ import numpy as np
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
 from cogserve_api.errors import InvalidArgument, ResourceExhausted, require
+from cogserve_api.v1.play_pb2 import Feature
 from cogserve_services.boolean_net.energy import Examples
 from cogserve_services.boolean_net.network import ONE, pack_bits, slowest_orbit
 from cogserve_services.boolean_net.networks import BEST, NetworkLearner, fires
@@ -109,6 +110,9 @@ class SchemeLearner(NetworkLearner):
         for member in members[(at["best_energy"] > 0) & (at["tried"] < self.schedule.budget)]:
             count = min(self.per_trial, 1 + _WORK_PER_TRIAL // self._cost(member))
             search(self.searcher(member), self.examples(member), self.rules, self.schedule, count)
+
+    def takes(self, feature: Feature, value: float | str) -> bool:
+        return value in (range(self.rules.outputs) if feature.name == ASKED else (-1, 0, 1))
 
     def measure(self, members: Ints) -> Floats:
         at, taught = self.progress[members], self.rows[members] > 0

@@ -1,6 +1,7 @@
 """Q-learning with a neural network: epsilon-greedy play, replay, and priming from demonstrations."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -14,9 +15,10 @@ from cogserve_services import scaling
 from cogserve_services.compiled import kernel
 from cogserve_services.dqn import losses
 from cogserve_services.dqn.catalogue import Catalogue
-from cogserve_services.dqn.network import Dropout
+from cogserve_services.dqn.inputs import InputCoding
+from cogserve_services.dqn.network import Dropout, Networks
 from cogserve_services.dqn.replay import Batch, Replay, Steps
-from cogserve_services.dqn.values import ActionValues, PairValues, Question, Values, pick, scaled
+from cogserve_services.dqn.values import ActionValues, PairValues, Question, Values, pick
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
 from cogserve_services.streams import below, best, open_streams, uniform, uniforms
 from cogserve_specs.agents.dqn import DqnSpec
@@ -24,6 +26,13 @@ from cogserve_specs.agents.dqn import DqnSpec
 MOST_DEMONSTRATED = 1_000_000
 CURVE_EVERY = 50
 WORK_PER_CALL = 2e10  # weights times rows: a few seconds
+
+
+@contextmanager
+def _usual_torch_modes() -> Iterator[None]:
+    """An embedded agent shares its thread with a caller who may have switched gradients or precision."""
+    with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
+        yield
 
 
 class Dqn(Learner[DqnSpec]):
@@ -36,21 +45,16 @@ class Dqn(Learner[DqnSpec]):
         )
         torch.set_num_threads(1)  # the products are small, and sharing them could change their rounding
         task, size = cohort.task, cohort.size
-        self.spec, self.task, self.options = spec, task, cohort.options
-        scale_of = scaling.unscaled if spec.scaling == "none" else scaling.by_range
+        self.spec, self.cohort, self.task, self.options = spec, cohort, task, cohort.options
+        self._scale_of = scaling.unscaled if spec.scaling == "none" else scaling.by_range
         # A task without a length was inferred from a live agent's first choice, and may offer more later.
         self.fixed_actions = bool(task.actions and task.max_steps and not task.attributes)
-        self.values: Values = (
-            ActionValues(cohort, spec)
-            if self.fixed_actions
-            else PairValues(cohort, spec, scale_of(task.attributes))
-        )
-        self.networks = self.values.networks
+        self._build_networks(spells_text=True)
         self.learning_rate, self.epsilon = cohort.parameters["learning_rate"], cohort.parameters["epsilon"]
         self.discount = cohort.parameters["discount"] * task.sequential
         usual_steps = _usual_exploration(task)
         self.exploration_steps = usual_steps if spec.exploration_steps is None else spec.exploration_steps
-        self.centre, self.spread = (np.tile(part, (size, 1)) for part in scale_of(task.observation))
+        self.centre, self.spread = (np.tile(part, (size, 1)) for part in self._scale_of(task.observation))
         self.largest_reward = np.full(size, max(abs(task.reward_low), abs(task.reward_high)))
         self.catalogue = Catalogue(self.options)
         self.played = Replay(size, len(task.observation), spec.replay, self.catalogue)
@@ -110,6 +114,8 @@ class Dqn(Learner[DqnSpec]):
         return self._arrays() | stored | nest("catalogue", self.catalogue.state())
 
     def restore(self, saved: State) -> None:
+        if "weights" in saved and saved["weights"].shape != self.networks.weights.shape:
+            self._build_networks(spells_text=False)  # release 0.1.0 stored networks with one input for text
         actions = len(self.task.actions) if self.fixed_actions else None
         self.catalogue.restore(take_nested(saved, "catalogue"), actions)
         self.played.restore(take_nested(saved, "played"))
@@ -120,12 +126,24 @@ class Dqn(Learner[DqnSpec]):
         sound = within_budget.all() and (self.networks.updates >= 0).all() and (self.spread > 0).all()
         require(sound, "snapshot: its counts of updates or its input scales are impossible")
 
+    @_usual_torch_modes()
     def option_values(self, members: Ints, situation: Situation) -> Floats:
         """Q of each position, in scaled rewards, for at most `values.together` members."""
         weights = self.networks.weights[torch.tensor(members)]
         inputs = self._inputs(members, situation.observation[:, None])
         values = self.values.of_every(weights, Question(inputs, situation.option_set[:, None], self.options))
         return values[:, 0].cpu().numpy().astype(np.float64)
+
+    @_usual_torch_modes()
+    def _build_networks(self, spells_text: bool) -> None:
+        cohort, task = self.cohort, self.task
+        self.coding = InputCoding(task.observation, spells_text)
+        if self.fixed_actions:
+            self.values: Values = ActionValues(cohort, self.spec, self.coding.width)
+        else:
+            described = InputCoding(task.attributes, spells_text), self._scale_of(task.attributes)
+            self.values = PairValues(cohort, self.spec, self.coding.width, *described)
+        self.networks: Networks = self.values.networks
 
     def _check_options(self) -> None:
         if self.options.largest > (most := self.values.most_options):
@@ -144,6 +162,7 @@ class Dqn(Learner[DqnSpec]):
             choices[part] = _epsilon_greedy(values, counts, epsilon[part], streams, stream[part])
         return choices
 
+    @_usual_torch_modes()
     def _update(self, members: Ints) -> Floats:
         """One gradient step for each member. Returns their losses."""
         member_loss = np.zeros(len(members))
@@ -211,7 +230,7 @@ class Dqn(Learner[DqnSpec]):
 
     def _inputs(self, members: Ints, observations: Floats) -> Tensor:
         centre, spread = self.centre[members, None], self.spread[members, None]
-        return self.networks.tensor(scaled(observations, centre, spread))
+        return self.networks.tensor(self.coding.inputs(observations, centre, spread))
 
     def _parts(self, members: Ints) -> Iterator[slice]:
         together = self.values.together

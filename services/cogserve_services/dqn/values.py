@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cogserve_api.arrays import Bools, Floats, Ints
+from cogserve_api.arrays import Bools, Ints
 from cogserve_api.options import OptionTable
 from cogserve_services.dqn.catalogue import Catalogue
+from cogserve_services.dqn.inputs import HASH_BITS, InputCoding, bits_of
 from cogserve_services.dqn.network import Dropout, Networks
 from cogserve_services.interfaces import Cohort
 from cogserve_services.scaling import Scale
@@ -22,8 +23,6 @@ from cogserve_specs.agents.dqn import DqnSpec
 CLOSED = -1e30
 """The value of a position that holds no option. It is finite so that a discount of 0 cancels it."""
 
-LABEL_BITS = np.arange(32, dtype=np.uint64)
-LARGEST_INPUT = 1e6
 COMFORTABLE_PASS, LARGEST_PASS = 1 << 20, 1 << 28
 """Numbers that one pass through the networks holds in memory."""
 
@@ -61,9 +60,9 @@ class Values(ABC):
 class ActionValues(Values):
     """For a fixed list of actions: the network has an output for each."""
 
-    def __init__(self, cohort: Cohort, spec: DqnSpec) -> None:
+    def __init__(self, cohort: Cohort, spec: DqnSpec, observed: int) -> None:
         self.actions = list(range(len(cohort.task.actions)))
-        layers = [max(1, len(cohort.task.observation)), *spec.hidden, len(self.actions)]
+        layers = [observed, *spec.hidden, len(self.actions)]
         self.networks = Networks(layers, cohort.keys, torch.device(spec.device))
         per_member = max(spec.batch_size * sum(layers), self.networks.weights.shape[1])
         self.together = max(1, COMFORTABLE_PASS // per_member)
@@ -85,9 +84,11 @@ class PairValues(Values):
 
     together = 1  # a product's shape must not depend on how many options a neighbour has
 
-    def __init__(self, cohort: Cohort, spec: DqnSpec, scale: Scale) -> None:
-        self.scale = scale
-        width = max(1, len(cohort.task.observation)) + (len(cohort.task.attributes) or len(LABEL_BITS))
+    def __init__(
+        self, cohort: Cohort, spec: DqnSpec, observed: int, coding: InputCoding, scale: Scale
+    ) -> None:
+        self.coding, self.scale = coding, scale
+        width = observed + (coding.width if cohort.task.attributes else HASH_BITS)
         self.networks = Networks(
             [width, *spec.hidden, 1], cohort.keys, torch.device(spec.device), batched=False
         )
@@ -108,20 +109,12 @@ class PairValues(Values):
 
     def _score(self, weights: Tensor, asked: Question, rows: Ints, dropout: Dropout) -> Tensor:
         if asked.table.attributes.shape[1]:
-            described = scaled(asked.table.attributes[rows], *self.scale)
+            described = self.coding.inputs(asked.table.attributes[rows], *self.scale)
         else:
-            described = 2.0 * (asked.table.label_key[rows][..., None] >> LABEL_BITS & np.uint64(1)) - 1
+            described = bits_of(asked.table.label_key[rows])
         pairs = torch.cat([asked.inputs, self.networks.tensor(described)], dim=2)
         return self.networks.forward(weights, pairs, dropout).squeeze(2)
 
 
 def pick(values: Tensor, position: Tensor) -> Tensor:
     return values.gather(2, position.unsqueeze(2)).squeeze(2)
-
-
-def scaled(values: Floats, centre: Floats, spread: Floats) -> Floats:
-    """Network inputs. With nothing to observe there is one, always 0."""
-    if not values.shape[-1]:
-        return np.zeros((*values.shape[:-1], 1))
-    inputs = (values - centre) / spread
-    return inputs.clip(-LARGEST_INPUT, LARGEST_INPUT, out=inputs)

@@ -16,7 +16,7 @@ from gymnasium import spaces
 from cogserve_api.arrays import GOES_ON, TERMINATED, TRUNCATED, Floats, Ints, Keys, grown
 from cogserve_api.errors import InvalidArgument, require
 from cogserve_api.options import OptionTable
-from cogserve_api.v1.play_pb2 import Feature, TaskInfo
+from cogserve_api.v1.play_pb2 import Feature, Reading, TaskInfo
 from cogserve_services.interfaces import Outcome, Situation, State, Task, overwrite
 from cogserve_services.streams import open_streams, uniforms
 from cogserve_specs.tasks.gymnasium import GymnasiumSpec
@@ -36,6 +36,7 @@ class GymnasiumTask(Task[GymnasiumSpec]):
         self.space, self.first_action = sample.observation_space, int(sample.action_space.start)
         self.info = TaskInfo(
             observation=_features(self.space),
+            readings=_readings(self.space),
             actions=[str(self.first_action + action) for action in range(sample.action_space.n)],
             max_steps=sample.spec.max_episode_steps,
             sequential=True,
@@ -171,3 +172,27 @@ def _features(space: Any) -> list[Feature]:
             low, high = -_USUAL_REACH, _USUAL_REACH
         features.append(Feature(name=f"observation_{place}", low=low, high=high, continuous=continuous))
     return features
+
+
+def _readings(space: Any, name: str = "") -> list[Reading]:
+    """A space's numbers in the order in which Gymnasium flattens them, under a live caller's names."""
+    if isinstance(space, spaces.Dict):
+        prefix = f"{name}_" if name else ""
+        return [each for key, part in space.items() for each in _readings(part, f"{prefix}{key}")]
+    if isinstance(space, spaces.Discrete) and name:
+        return [Reading(name=name, categories=int(space.n), first=int(space.start))]
+    return [
+        Reading(name=f"{name or 'observation'}_{place}", categories=categories, first=first)
+        for place, (categories, first) in enumerate(_categories(space))
+    ]
+
+
+def _categories(space: Any) -> list[tuple[int, int]]:
+    """For each number, how many values it can take and the first of them; or 0, if it is not discrete."""
+    if isinstance(space, spaces.Tuple):
+        return [each for part in space for each in _categories(part)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return list(zip(space.nvec.ravel().tolist(), space.start.ravel().tolist(), strict=True))
+    if isinstance(space, spaces.Discrete):
+        return [(int(space.n), int(space.start))]
+    return [(0, 0)] * spaces.flatdim(space)

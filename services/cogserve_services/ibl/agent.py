@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.sealed import nest, take_nested
+from cogserve_api.v1.play_pb2 import Feature
 from cogserve_services.ibl import deciding, memory
 from cogserve_services.ibl.encoding import Encoding, Options
 from cogserve_services.ibl.equations import Parameters, Similarities, read_parameters, tabulate_powers
@@ -27,6 +28,8 @@ def later(time: int, steps: int) -> int:
 
 
 class IblAgent(Learner[IblSpec]):
+    _most_instances = _most_occurrences = _UNKNOWN  # no member holds more
+
     def __init__(self, spec: IblSpec, cohort: Cohort, room: tuple[int, int] = (1, 1)) -> None:
         """`room` is for a member's first instances and occurrences. Memory grows from there."""
         task, rules = cohort.task, spec.similarity
@@ -41,7 +44,6 @@ class IblAgent(Learner[IblSpec]):
         self._lapses = self.lapse.any()
         self.decays = np.unique(self.parameters.decay)
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names), *room)
-        self._forget_sizes()
         if spec.instances:
             outcomes = [prior.outcome for prior in spec.instances]
             priors = _given(*self.encoding.encode_priors(spec.instances), outcomes)
@@ -77,6 +79,11 @@ class IblAgent(Learner[IblSpec]):
             raise FailedPrecondition("the member's memory or clock has been edited since its latest choice")
         table = self.occurrences(member)
         return explain(table, *self._model(), self.clocks, member, situation, self.spec.store_default)
+
+    def takes(self, feature: Feature, value: float | str) -> bool:
+        rule = self.spec.similarity.get(feature.name)
+        only_compared = rule is None or rule.kind == "equality"
+        return super().takes(feature, value) or (only_compared and not feature.continuous)
 
     def expected_reward(self, member: int, situation: Situation, position: int) -> float:
         value = self.explain(member, situation)[position].value
@@ -170,7 +177,7 @@ class IblAgent(Learner[IblSpec]):
         self._most_instances, self._most_occurrences = instances, occurrences
 
     def _forget_sizes(self) -> None:
-        self._most_instances = self._most_occurrences = _UNKNOWN  # no member holds more
+        self._most_instances = self._most_occurrences = _UNKNOWN
 
     def _utilities(self, demonstration: Transitions) -> Floats:
         return demonstration.reward

@@ -149,6 +149,29 @@ def test_a_live_agent_learns_from_overruled_choices_and_meets_new_options():
         assert agent.choose(["wait"], {"light": 0}) == "wait"
 
 
+@pytest.mark.parametrize("in_options", [False, True])
+def test_a_live_agent_learns_from_text(in_options):
+    moves, agent, wins = ["rock", "paper", "scissors"], cogserve.Agent({"kind": "dqn"}, seed=2), []
+    options = [{"move": move} for move in moves] if in_options else moves
+    for trial in range(300):
+        wins.append(agent.choose(options, {"last": moves[trial % 3]}) == options[(trial + 2) % 3])
+        agent.respond(float(wins[-1]))
+    assert np.mean(wins[200:]) > 0.85  # a third by chance
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, lambda: torch.autocast("cpu")])
+def test_the_callers_torch_modes_change_nothing(mode):
+    def trained(mode):
+        with mode():
+            agent = cogserve.Agent({"kind": "dqn"}, seed=1)
+            for _ in range(5):
+                agent.respond(float(agent.choose(["a", "b"]) == "a"))
+        agent.respond(float(agent.choose(["a", "b"]) == "a"))
+        return agent.snapshot()
+
+    assert trained(mode) == trained(contextlib.nullcontext)
+
+
 def test_sizes_that_would_exhaust_memory_are_refused_at_once():
     with pytest.raises(ResourceExhausted, match="weights in all"):
         make({"kind": "dqn"}, toy_task(10_000), range(1000))

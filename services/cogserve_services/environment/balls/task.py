@@ -83,6 +83,14 @@ class Balls(Task[BallsSpec]):
         measures[:, 1:3] /= np.maximum(self.episodes.used[members, None], 1)
         return measures
 
+    @classmethod
+    def options_at(cls, spec: BallsSpec, observation: Floats) -> tuple[list[str], Floats]:
+        graph = graph_of(spec.balls, spec.weighings, spec.offers_redundant())
+        (states,) = (graph.states == np.rint(observation * spec.balls)).all(axis=1).nonzero()
+        require(len(states), "observation: no weighings lead to these shares of the balls")
+        rows = graph.options.rows(graph.option_sets(states)[0])
+        return graph.options.labels[rows], graph.options.attributes[rows]
+
     def pairs(self, page_token: int) -> tuple[PairPage, int]:
         if objection := self.spec.enumeration_objection():
             raise ResourceExhausted(objection)
