@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -26,6 +27,7 @@ from cogserve_specs.phases import Phase, Schedule
 
 MOST_CONDITIONS = 10_000
 MOST_PARTICIPANTS = 2_000_000
+MOST_STEPS = 10**11
 
 AnyTask = Annotated[SerializeAsAny[TaskSpec], BeforeValidator(TASKS.validate)]
 AnyAgent = Annotated[SerializeAsAny[AgentSpec], BeforeValidator(AGENTS.validate)]
@@ -134,6 +136,7 @@ class Experiment(Schedule):
                 f"{count * self.participants:,} in all conditions are over the limit of {MOST_PARTICIPANTS:,}"
             )
             raise Located("participants", why=why)
+        self._check_agents_stay_apart()
         cells = itertools.product(self.players, itertools.product(*self.sweep.values()))
         self._conditions = [
             self._condition(number, *cell, info.context) for number, cell in enumerate(cells, 1)
@@ -143,6 +146,10 @@ class Experiment(Schedule):
             if objection := condition.agent.objection(condition.task):
                 why = f"{condition.agent.kind} cannot play this {condition.task.kind} task: {objection}"
                 raise Located("agents" if self.agents else "agent", why=why)
+        extents = Counter(condition.task.extent() for condition in self.conditions)
+        steps = sum(count * phase.steps(task) for task, count in extents.items() for phase in self.stages)
+        if objection := too_long(self.participants * steps):
+            raise ValueError(objection)
         return self
 
     @property
@@ -178,6 +185,16 @@ class Experiment(Schedule):
         swept = {path: _holder(dumped, path)[path.rpartition(".")[2]] for path in self.sweep}
         return Condition(number, agent_name, swept, parts["task"], parts["agent"])
 
+    def _check_agents_stay_apart(self) -> None:
+        """A sweep or a spread gives every agent the same values, and would wipe out a difference unseen."""
+        agents = [{"agent": agent} for agent in self.players.values()]
+        for section in ("sweep", "per_participant"):
+            for path in getattr(self, section):
+                values, given = zip(*(_look_up(agent, path) for agent in agents), strict=True)
+                if any(given) and values.count(values[0]) < len(values):
+                    why = "the agents are told apart by this field, which would overwrite their values"
+                    raise Located(section, path, why=why)
+
     def _check_spreads(self, agent: AgentSpec) -> None:
         for path, spread in self.per_participant.items():
             allowed = [f"agent.{field}" for field in agent.per_member]
@@ -191,6 +208,38 @@ class Experiment(Schedule):
                 raise Located("per_participant", path, why=why)
             for value in spread.extremes():
                 _changed(agent, {path.removeprefix("agent."): value}, ("per_participant", "agent"))
+
+
+def too_long(steps: int) -> str | None:
+    """The objection to a run of so many steps, if there is one."""
+    if steps <= MOST_STEPS:
+        return None
+    return (
+        f"conditions x participants x episodes x trials come to {steps:.3g} steps, "
+        f"over the limit of {MOST_STEPS:.0e}"
+    )
+
+
+def _look_up(tree: Any, path: str) -> tuple[Any, bool]:
+    """The value at a dotted path, or None, and whether the user wrote it."""
+    given = True
+    for key in path.split("."):
+        fields = dict(tree) if isinstance(tree, Spec | dict) else {}
+        given = given and key in (tree.model_fields_set if isinstance(tree, Spec) else fields)
+        tree = fields.get(key)
+    return tree, given
+
+
+def _check_label(spec: Spec, fields: Mapping[str, Any], path: str, origin: tuple[str, str]) -> None:
+    """A misspelt label must not add an option or a deck. Only `settings` are open to new names."""
+    field, label, *_ = *path.split("."), None
+    known = fields.get(field, own := getattr(spec, str(field), None))
+    if label is None or not (isinstance(own, dict) and isinstance(known, dict) and known) or label in known:
+        return
+    if field != "settings" or label.lower() in map(str.lower, known):
+        nearest = get_close_matches(label.lower(), list(known), n=1, cutoff=0)[0]
+        why = f"{field} has no {label[:60]!r}, and a sweep adds none; did you mean {nearest!r}?"
+        raise Located(origin[0], f"{origin[1]}.{path}", why=why)
 
 
 def _holder(tree: dict[str, Any], path: str) -> dict[str, Any]:
@@ -211,8 +260,9 @@ def _changed(
     given = spec.model_dump(mode="json", exclude_unset=True) | spec.model_dump(
         mode="json", include=reached_into
     )
-    for path, value in fields.items():
-        _holder(given, path)[path.rpartition(".")[2]] = copy.deepcopy(value)
+    for path in sorted(fields):  # a field comes before those inside it
+        _check_label(spec, fields, path, origin)
+        _holder(given, path)[path.rpartition(".")[2]] = copy.deepcopy(fields[path])
     try:
         return type(spec).model_validate(given, context=context)
     except ValidationError as error:

@@ -1,7 +1,10 @@
 """Reading a spec from YAML or JSON, with errors that name the line."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -10,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from cogserve_specs.base import InputError
 from cogserve_specs.complaints import complain
+from cogserve_specs.scalars import Loader, number, scalar
 
 Model = TypeVar("Model", bound=BaseModel)
 Source: TypeAlias = str | Path | Mapping[str, Any] | BaseModel
@@ -50,49 +54,78 @@ class Document:
         bundled = PACKAGE / "bundled" / f"{path}.yaml"
         if re.fullmatch(r"[\w-]{1,50}", str(path)) and bundled.exists() and not path.is_file():
             path = bundled
-        self.path = path
+        self.path, self._is_json = path, path.suffix.lower() == ".json"
         self._lines: dict[tuple[str, ...], int] = {}
         self._values_seen = 0
         try:
             with path.open("rb") as file:
-                text = file.read(MOST_BYTES + 1)
-            if len(text) > MOST_BYTES:
+                self._text = file.read(MOST_BYTES + 1)
+            if len(self._text) > MOST_BYTES:
                 raise InputError(f"{path} is over the limit of {MOST_BYTES >> 20} MB for a spec")
-            # JSON may be indented with tabs, which YAML forbids, and never holds one inside a string.
-            self._loader = yaml.SafeLoader(
-                text.replace(b"\t", b" ") if path.suffix.lower() == ".json" else text
-            )
-            root = self._loader.get_single_node()
-            if not isinstance(root, yaml.MappingNode):
-                raise InputError(f"{path} is not a spec: it should hold keys and values, such as 'task:'")
-            self.content: dict[str, Any] = self._build(root, ())
+            content = self._read_json() if self._is_json else self._read_yaml(self._text)
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         except RecursionError:
             raise InputError(f"{path} is nested more than {DEEPEST} deep") from None
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: this is not JSON ({error.msg})") from None
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise InputError(f"{path}, line {line}: {error.problem}") from None
-        except yaml.YAMLError:
+        except (yaml.YAMLError, UnicodeDecodeError):
             raise InputError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+        if not isinstance(content, dict):
+            raise InputError(f"{path} is not a spec: it should hold keys and values, such as 'task:'")
+        self.content: dict[str, Any] = content
 
     def place(self, path: tuple[str, ...]) -> str:
+        if self._is_json and not self._lines:  # its parser keeps no lines, but nearly all JSON is YAML too
+            self._values_seen = 0
+            with suppress(yaml.YAMLError, InputError):
+                self._read_yaml(self._text.replace(b"\t", b" "))
         while path and path not in self._lines:
             path = path[:-1]
         return f"{self.path}, line {self._lines[path]}" if path else str(self.path)
 
-    def _build(self, node: yaml.Node, path: tuple[str, ...]) -> Any:
+    def _read_json(self) -> Any:
+        def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            if twice := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+                raise InputError(f"{self.path}: the key {twice[0][:60]!r} appears twice in one object")
+            return dict(pairs)
+
+        content = json.loads(self._text, object_pairs_hook=mapping, parse_int=number, parse_float=number)
+        waiting = [(content, 0)]
+        while waiting:
+            value, depth = waiting.pop()
+            self._count(depth)
+            if isinstance(value, dict | list):
+                waiting += [
+                    (each, depth + 1) for each in (value.values() if isinstance(value, dict) else value)
+                ]
+        return content
+
+    def _read_yaml(self, text: bytes) -> Any:
+        root = yaml.compose(text, Loader)
+        return root and self._build(root, ())
+
+    def _count(self, depth: int) -> None:
         self._values_seen += 1
-        self._lines.setdefault(path, node.start_mark.line + 1)
         if self._values_seen > MOST_VALUES:
             raise InputError(f"{self.path} holds over {MOST_VALUES:,} values once its aliases are expanded")
-        if len(path) > DEEPEST:
+        if depth > DEEPEST:
             raise RecursionError
+
+    def _build(self, node: yaml.Node, path: tuple[str, ...]) -> Any:
+        self._count(len(path))
+        self._lines.setdefault(path, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self._build(item, (*path, str(place))) for place, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, path)
-        return self._scalar(node, path)
+        try:
+            return scalar(node.tag.rpartition(":")[2], _paired(node.value))
+        except ValueError as error:
+            raise InputError(f"{self.place(path)}: {error}") from None
 
     def _mapping(self, node: yaml.MappingNode, path: tuple[str, ...]) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -111,22 +144,7 @@ class Document:
                 own[name] = self._build(value, (*path, name))
         return merged | own
 
-    def _scalar(self, node: yaml.Node, path: tuple[str, ...]) -> Any:
-        kind, text = node.tag.rpartition(":")[2], _paired(node.value)
-        if kind == "str":
-            return text
-        # YAML 1.1 would read `no` as false, `010` as 8 and `1:30` as 90. Left as text, they mean what they
-        # say: pydantic converts text where a field wants a number or a truth value.
-        octal = kind == "int" and text.lstrip("+-")[:1] == "0" and text.lstrip("+-") != "0"
-        worded = kind == "bool" and text.lower() not in ("true", "false")
-        if octal or worded or kind == "timestamp" or ":" in text:
-            return text
-        try:
-            return self._loader.construct_object(node)
-        except ValueError:
-            raise InputError(f"{self.place(path)}: {text[:30]!r} is not a usable {kind}") from None
-
 
 def _paired(text: str) -> str:
-    """JSON escapes an emoji as two surrogates, which YAML leaves apart."""
+    """An emoji may be escaped as two surrogates, as in JSON. YAML leaves them apart."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

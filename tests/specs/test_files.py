@@ -10,6 +10,8 @@ from cogserve_specs.files import PACKAGE, load
 from cogserve_specs.schema import experiment_schema
 
 GOOD = "task: {kind: bandit}\nagent:\n  kind: ibl\n"
+NAMED = "task: {kind: bandit}\nagents: {usual: {kind: ibl}, forgetful: {kind: ibl, decay: 2}}\n"
+LONG = GOOD + "participants: 10000\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 
 
@@ -43,6 +45,17 @@ def read(tmp_path, content, name="spec.yaml"):
             GOOD + "sweep:\n  agent.decay: [1, -1]\n",
             "line 5: sweep.agent.decay: must be greater than or equal to 0, not -1",
         ),
+        (
+            GOOD + "sweep:\n  task.options.Safe.outcomes: [[1]]\n",
+            "line 5: sweep.task.options.Safe.outcomes: options has no 'Safe'",
+        ),
+        (GOOD + "sweep: {task.options.third: [{mean: 1}]}\n", "options has no 'third'"),
+        (GOOD + "sweep: {task.options.safe.mean: [1], task.options: [{a: {mean: 1}}]}\n", "has no 'safe'"),
+        (NAMED + "sweep:\n  agent.decay: [1]\n", "line 4: sweep.agent.decay: the agents are told apart by"),
+        (NAMED + "per_participant: {agent.decay: {uniform: [0, 1]}}\n", "the agents are told apart by"),
+        (LONG + "sweep: {task.trials: [6e6, 6e6]}\n", "1.2e+11 steps, over the limit of 1e+11"),
+        (LONG + "episodes: 2\nevaluate: {episodes: 1e5}\n", "2e+11 steps, over the limit"),
+        (GOOD + "participants: 2.5\n", "line 4: participants: must be"),
         (GOOD + "sweep:\n  seed: [1]\n", "line 5: sweep.seed: a swept field starts with"),
         (GOOD + "  decay: -1\n", "line 4: agent.decay: must be greater than or equal to 0, not -1"),
         (GOOD + "  noise: .nan\n", "line 4: agent.noise: must be a finite number"),
@@ -145,3 +158,51 @@ def test_json_escapes_are_read_as_json_means_them(tmp_path):
     spec = {"name": "\N{GAME DIE}", "task": {"kind": "bandit", "options": {"\N{GAME DIE}": {"mean": 1}}}}
     loaded = read(tmp_path, json.dumps(spec | {"agent": {"kind": "ibl"}}), "spec.json")
     assert [loaded.name, *loaded.task.options] == ["\N{GAME DIE}"] * 2
+
+
+def test_numbers_follow_yaml_1_2_and_a_label_keeps_its_spelling(tmp_path):
+    text = """
+participants: 1e3
+task: {kind: bandit, options: {1.50: {mean: 1}, 1e3: {mean: 2}}}
+agent:
+  kind: ibl
+  instances:
+    - {option: 1.50, outcome: 1}
+    - {option: 1e3, outcome: 1}
+    - {attributes: {a: 1e-3, b: "1e-3", c: -.5E+1, d: 0x10, e: 1:30}, outcome: 1}
+"""
+    spec = read(tmp_path, text)
+    assert spec.participants == 1000
+    assert [each.option for each in spec.agent.instances[:2]] == list(spec.task.options) == ["1.50", "1e3"]
+    assert spec.agent.instances[2].attributes == {"a": 0.001, "b": "1e-3", "c": -5, "d": 16, "e": "1:30"}
+
+
+@pytest.mark.parametrize("name", ["spec.json", "spec.yaml"])
+def test_an_external_server_gets_the_json_that_was_written(tmp_path, name):
+    settings = {"rate": 1e-05, "big": 1e22, "whole": 3, "text": "1e-05", "list": [None, True, "no", "a/b"]}
+    text = json.dumps({"task": {"kind": "bandit"}, "agent": {"kind": "external", "settings": settings}})
+    assert read(tmp_path, text, name).agent.to_wire() == json.dumps(settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (
+            '{"task": {"kind": "bandit"},\n\t"agent": {"kind": "ibl", "decay": -1}}',
+            "line 2: agent.decay: must be",
+        ),
+        ('{"task": {"kind": "bandit"},\n}', "line 2: this is not JSON"),
+        ('{"seed": 1, "seed": 2}', "'seed' appears twice"),
+        ('{"a": ' + "[" * 50 + "]" * 50 + "}", "nested more than 30 deep"),
+        ("[" * 100_000, "nested more than 30 deep"),
+        (
+            '{"task": {"kind": "bandit"}, "agent": {"kind": "ibl"}, "seed": ' + "9" * 5000 + "}",
+            "seed: must be",
+        ),
+        ("[]", "is not a spec"),
+    ],
+    ids=lambda text: text[-20:],
+)
+def test_a_mistake_in_json_is_named(tmp_path, text, complaint):
+    with pytest.raises(InputError, match=complaint):
+        read(tmp_path, text, "spec.json")
