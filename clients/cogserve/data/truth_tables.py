@@ -9,9 +9,11 @@ from cogserve.data.cells import BLANKS, TRUTH_WORDS, readings
 from cogserve.data.reading import ROW_NAMES, read_table
 from cogserve.data.table import Table
 from cogserve_specs.base import InputError
-from cogserve_specs.tasks.boolean import MOST_CASES, MOST_COLUMNS, output_columns, tabulate
+from cogserve_specs.tasks.boolean import MOST_CASES, MOST_COLUMNS, tabulate
+from cogserve_specs.tasks.boolean_outputs import certain_outputs
 
 _EITHER = {*BLANKS, "x", "?"}
+_EXPECTED = "0, 1, -1, true or false"
 _MOST_ROWS = 16 * MOST_CASES  # rows may repeat
 
 
@@ -23,10 +25,13 @@ def read_truth_table(path: str, outputs: Sequence[str] | None) -> dict[str, Any]
         raise InputError(f"{path} is over the limit of {_MOST_ROWS:,} rows and {MOST_COLUMNS} columns")
     if all(name.lower() in TRUTH_WORDS for name in columns):
         raise InputError(f"{path} starts with truth values; add a first row that names the columns")
-    outputs = output_columns(columns, [table.column(name) for name in outputs or ()])
-    rows = zip(*(_values(table, name, name in outputs) for name in columns), strict=True)
+    values = {name: _values(table, name) for name in columns}
+    rows = list(zip(*values.values(), strict=True))
     try:
-        found = tabulate(columns, outputs, zip(table.cells.index, rows, strict=True))
+        outputs = [table.column(name) for name in outputs] if outputs else certain_outputs(columns, rows)
+        for name in (name for name in columns if name not in outputs):
+            table.require(np.array([value is not None for value in values[name]]), name, _EXPECTED)
+        found = tabulate(columns, outputs, dict(zip(table.cells.index, rows, strict=True)))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     merged = [
@@ -36,11 +41,11 @@ def read_truth_table(path: str, outputs: Sequence[str] | None) -> dict[str, Any]
     return {"table": merged, "columns": found.inputs + found.outputs, "outputs": found.outputs}
 
 
-def _values(table: Table, column: str, is_output: bool) -> list[int | None]:
+def _values(table: Table, column: str) -> list[int | None]:
     cells = [cell.lower() for cell in table.text(column, blanks=True)]
-    meaning: dict[str, int | None] = TRUTH_WORDS | dict.fromkeys(_EITHER if is_output else ())
+    meaning: dict[str, int | None] = TRUTH_WORDS | dict.fromkeys(_EITHER)
     for cell in set(cells):
         if (numbers := set(readings(cell).values())) in ({-1}, {0}, {1}):
             meaning[cell] = int(numbers.pop())
-    table.require(np.array([cell in meaning for cell in cells]), column, "0, 1, -1, true or false")
+    table.require(np.array([cell in meaning for cell in cells]), column, _EXPECTED)
     return [meaning[cell] for cell in cells]

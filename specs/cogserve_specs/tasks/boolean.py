@@ -1,12 +1,12 @@
 import itertools
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cogserve_specs.base import Label, TaskSpec, Trait, UserFile
+from cogserve_specs.base import Extent, Label, TaskSpec, Trait, UserFile
 from cogserve_specs.complaints import Located
+from cogserve_specs.tasks.boolean_outputs import Row, certain_outputs
 
 MOST_CASES, MOST_COLUMNS = 4096, 64
 
@@ -14,7 +14,6 @@ ASKED = "asked"
 """Where a table has several outputs, the feature that says which of them a trial asks for."""
 
 Name: TypeAlias = Literal["and", "or", "nand", "nor", "xor", "parity", "majority"]
-Row: TypeAlias = Sequence[int | None]
 
 _FUNCTIONS: dict[Name, Callable[[Sequence[int]], int]] = {
     "and": all,
@@ -25,8 +24,6 @@ _FUNCTIONS: dict[Name, Callable[[Sequence[int]], int]] = {
     "parity": lambda bits: sum(bits) % 2,
     "majority": lambda bits: 2 * sum(bits) > len(bits),
 }
-
-_OUTPUT_NAME = re.compile(r"(y|out|output|target|result|answer)([\W_\d].*)?", re.IGNORECASE)
 
 Cell = Annotated[int, Field(ge=-1, le=1)] | None
 Cells = Annotated[list[Cell], Field(min_length=2, max_length=MOST_COLUMNS)]
@@ -57,7 +54,7 @@ class BooleanSpec(TaskSpec):
     columns: Names | None = None
     """The names of the table's columns."""
     outputs: Annotated[Names, BeforeValidator(_listed)] | None = None
-    """The columns that are outputs. By default any named like `y`, `out_1` or `result`, or else the last."""
+    """The columns that are outputs. It may be left out where their names or the rows leave no doubt."""
     table_file: UserFile | None = None
     """A file that holds the table, in place of `table` and `columns`."""
 
@@ -95,24 +92,26 @@ class BooleanSpec(TaskSpec):
         if not self.table:
             return _named(_listed(self.function or "xor"), self.inputs)
         columns = self.columns or [*(f"x{place}" for place in range(1, len(self.table[0]))), "y"]
-        return tabulate(columns, self.outputs, enumerate(self.table, 1))
+        return tabulate(
+            columns, self.outputs or (None if self.columns else ["y"]), dict(enumerate(self.table, 1))
+        )
 
     def provides(self) -> set[Trait]:
         return {Trait.FIXED_ACTIONS, Trait.TWO_ACTIONS, Trait.TRUTH_TABLE}
+
+    def extent(self) -> Extent:
+        return Extent() if self.table_file else Extent(cases=_count_cases(self.truth_table()))
 
     def member_bytes(self) -> int:
         return 64 + 2 * (MOST_CASES if self.table_file else _count_cases(self.truth_table()))
 
 
-def output_columns(columns: Sequence[str], outputs: Sequence[str] | None) -> list[str]:
-    return list(outputs or [name for name in columns if _OUTPUT_NAME.fullmatch(name)] or columns[-1:])
-
-
-def tabulate(
-    columns: Sequence[str], outputs: Sequence[str] | None, rows: Iterable[tuple[int, Row]]
-) -> TruthTable:
+def tabulate(columns: Sequence[str], outputs: Sequence[str] | None, rows: Mapping[int, Row]) -> TruthTable:
     """The table that numbered rows describe. Rows with the same inputs are merged, if they agree."""
-    outputs = output_columns(columns, outputs)
+    for number, row in rows.items():
+        if len(row) != len(columns):
+            raise ValueError(f"row {number} has {len(row)} values, for {len(columns)} columns")
+    outputs = list(outputs or certain_outputs(columns, list(rows.values())))
     inputs = [name for name in columns if name not in outputs]
     if len(set(columns)) < len(columns) or (ASKED in inputs):
         raise ValueError(f"each column needs a name of its own, other than '{ASKED}'")
@@ -121,9 +120,7 @@ def tabulate(
     merged: dict[tuple[int, ...], list[int]] = {}
     first_said: dict[tuple[tuple[int, ...], str], int] = {}
     values: set[int | None] = set()
-    for number, row in rows:
-        if len(row) != len(columns):
-            raise ValueError(f"row {number} has {len(row)} values, for {len(columns)} columns")
+    for number, row in rows.items():
         values.update(row)
         if {0, -1} <= values:
             raise ValueError(f"by row {number} both 0 and -1 have appeared; write false as one of them")
@@ -138,7 +135,8 @@ def tabulate(
                 if earlier != number and targets[place] != (cells[name] == 1):
                     raise ValueError(
                         f"rows {earlier} and {number} contradict each other: "
-                        f"they have the same inputs, and different values of the output {name}"
+                        f"they have the same inputs, and different values of the output {name}; "
+                        "if it is no output, name those that are with 'outputs'"
                     )
                 targets[place] = int(cells[name] == 1)
     if not merged:

@@ -1,8 +1,11 @@
+import itertools
+
 import pytest
 
 import cogserve
 from cogserve.data.truth_tables import read_truth_table
 from cogserve_specs.base import InputError
+from tests.processes import cogserve as command
 
 IMPLIES = {
     "table": [[0, 0, 1], [0, 1, 1], [1, 0, 0], [1, 1, 1]],
@@ -69,3 +72,56 @@ def test_a_half_adder_is_learned_from_its_file(saved):
     assert results.summary[["episodes", "learned", "accuracy"]].values.tolist() == [[8, 1, 1]]
     with pytest.raises(InputError, match=r"fewer than its inputs plus outputs \(2 \+ 2\)"):
         cogserve.run(spec | {"agent": {"kind": "boolean_net", "neurons": 3}})
+
+
+def full_table(header, *functions):
+    """Rows that count in binary, and then each function's value."""
+    inputs = itertools.product((0, 1), repeat=header.count(",") + 1 - len(functions))
+    rows = [[*bits, *(int(function(bits)) for function in functions)] for bits in inputs]
+    return [header, *(",".join(map(str, row)) for row in rows)]
+
+
+def parity(bits):
+    return sum(bits) % 2
+
+
+def majority(bits):
+    return sum(bits) > 1
+
+
+@pytest.mark.parametrize("header", ["x,y,z,F", "x,y,F", "w,x,y,z,f", "x1,y1,F", "a,b,y", "x,y,out"])
+@pytest.mark.parametrize("function", [parity, all])
+def test_a_y_among_the_inputs_is_an_input(saved, header, function):
+    found = read_truth_table(saved("\n".join(full_table(header, function))), None)
+    assert (found["columns"], found["outputs"]) == (header.split(","), header.split(",")[-1:])
+
+
+@pytest.mark.parametrize(
+    ("lines", "meant"),
+    [
+        (full_table("A,B,Cin,Sum,Cout", parity, majority), ["Sum", "Cout"]),
+        (full_table("A,B,Cin,Sum,Cout", parity, majority)[:-1], ["Sum", "Cout"]),
+        (full_table("a,b,sum,out", parity, all), ["sum", "out"]),
+        (full_table("a,b,x,y", parity, all), ["x", "y"]),
+        (full_table("y,z,F", parity), ["F"]),
+        (["F,a,b", "0,0,0", "1,0,1", "1,1,0", "0,1,1"], ["F"]),
+    ],
+)
+def test_outputs_that_are_in_doubt_must_be_named(saved, lines, meant):
+    path = saved("\n".join(lines))
+    with pytest.raises(InputError, match=rf"or \[{', '.join(meant)}\]; say which with 'outputs'"):
+        read_truth_table(path, None)
+    assert read_truth_table(path, meant)["outputs"] == meant
+
+
+def test_the_columns_taken_are_always_shown(saved, tmp_path):
+    path = saved("\n".join(full_table("x,y,z,F", parity)))
+    (tmp_path / "spec.yaml").write_text(
+        f"task: {{kind: boolean, table_file: {path}}}\nagent: {{kind: random}}"
+    )
+    checked, ran = (
+        command(*words, cwd=tmp_path)
+        for words in (["check", "spec.yaml"], ["run", "spec.yaml", "--out", "out"])
+    )
+    for shown in (checked.stdout, ran.stdout, (tmp_path / "out/report.html").read_text()):
+        assert "inputs are x, y, z; its outputs are F." in shown
