@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from cogserve.running.inputs import notes_on
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import content_of, load
 from cogserve_specs.recording import RecordingSpec, is_recording
@@ -21,17 +22,23 @@ def check(path: Path) -> str:
         task = load(path, RecordingSpec).task
         return f"{path} is valid for recording people on {task.kind}; to be run, it would need an agent."
     experiment = load(path, Experiment)
-    _check_files(experiment)
     count, agents = len(experiment.conditions), ", ".join(experiment.players)
     size = f"{count} condition{'s' * (count > 1)} of {experiment.participants:,} participants"
-    return f"{path} is valid: {agents} on {experiment.task.kind}, {size}."
+    return " ".join(
+        [f"{path} is valid: {agents} on {experiment.task.kind}, {size}.", *_read_tasks(experiment)]
+    )
 
 
-def _check_files(experiment: Experiment) -> None:
-    if experiment.files():
-        from cogserve.connections import Services
-        from cogserve.demonstrations.teaching import check_demonstrations
-        from cogserve.running.plan import whole_jobs
+def _read_tasks(experiment: Experiment) -> list[str]:
+    """Check the files that the spec names, and say how they were understood."""
+    if not experiment.files():
+        return notes_on(condition.task for condition in experiment.conditions)
+    from cogserve.connections import Services
+    from cogserve.demonstrations.teaching import check_demonstrations
+    from cogserve.running.plan import check_length, whole_jobs
 
-        for job in whole_jobs(experiment):  # reads the task's files
-            check_demonstrations(job, Services({}))
+    jobs = whole_jobs(experiment)  # reads the task's files
+    check_length(jobs, [job.task.extent() for job in jobs])
+    for job in jobs:
+        check_demonstrations(job, Services({}))
+    return notes_on(job.task for job in jobs)

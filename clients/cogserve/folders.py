@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from cogserve_specs.base import InputError
 
@@ -16,34 +17,57 @@ FORMAT = 1
 """Of a results folder, as its `run.json` states it."""
 
 _PACKAGES = ("cogserve", "numpy", "numba", "scipy", "torch", "gymnasium", "pyarrow", "grpcio")
+_LOCK = ".lock"
+_NO_RESULTS = {_LOCK, ".run.json.partial"}  # all that a writer leaves if it dies at once
+_TEXT_COLUMNS = ("participant", "model", "true_model", "source", "flags")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_unused(folder: Path, advice: str = "") -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or {path.name for path in folder.iterdir()} - _NO_RESULTS):
         raise InputError(f"{folder} is in use and will not be overwritten; choose another folder{advice}")
 
 
-def claim(folder: str | Path, advice: str = "") -> Path:
-    """Make a results folder, which must be new or empty."""
-    path = Path(folder)
-    check_unused(path, advice)
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Be the folder's only writer. It is made if need be. The system frees the lock of a writer that dies."""
+    lock = FileLock(folder / _LOCK, blocking=False)
     try:
-        path.mkdir(parents=True, exist_ok=True)
-    except (NotADirectoryError, PermissionError) as error:
-        raise InputError(f"cannot make the folder {path}: {error.strerror}") from None
-    return path
+        make_folder(folder)
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"another cogserve is writing to {folder}; stop it, or choose another folder"
+        ) from None
+    except (NotADirectoryError, FileExistsError, PermissionError) as error:
+        raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows keeps an open file
+            (folder / _LOCK).unlink()
+        lock.release()
+
+
+def make_folder(folder: Path) -> None:
+    """With any parents, so as to outlast a power cut."""
+    new = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in new:
+        flush_folder(path.parent)
 
 
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """A scratch path that takes the place of `path` once it is written. `durable` outlasts a power cut."""
-    scratch = path.with_name(f".{path.name}.partial")
+    scratch = path.absolute().with_name(f".{path.name}.partial")  # Arrow takes `run-12:30/x` for a URI
     try:
         yield scratch
         if durable:
             flush(scratch)
         scratch.replace(path)
+        if durable:
+            flush_folder(path.parent)
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
@@ -55,6 +79,16 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 def flush(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+def flush_folder(folder: Path) -> None:
+    """A new or renamed file outlasts a power cut only once its folder is on disk too."""
+    with suppress(PermissionError):  # Windows opens no folder, and nobody opens one that they cannot list
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_file(path: Path, content: bytes | str) -> None:
@@ -92,6 +126,28 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.map(_inert).rename(columns=_inert)
     write_file(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        write_csv(folder / f"{name}.csv", table)
+
+
+def read_tables(folder: Path, names: Iterable[str]) -> dict[str, pd.DataFrame]:
+    return {name: read_csv(folder / f"{name}.csv") for name in names}
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """A table that `write_csv` wrote."""
+    table = pd.read_csv(
+        path, dtype=dict.fromkeys(_TEXT_COLUMNS, "str"), keep_default_na=False, na_values=[""]
+    )
+    text = {name: table[name].fillna("").map(_as_it_was) for name in _TEXT_COLUMNS if name in table}
+    return table.assign(**text).rename(columns=_as_it_was)
+
+
+def _as_it_was(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
 def _inert(cell: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cogserve.folders import read_manifest
-from cogserve.summary import summarise
+from cogserve.summary import Measure, summarise
 from cogserve_specs.base import InputError
 
 
@@ -16,7 +16,7 @@ class Results:
     """A results folder as pandas tables, each read when it is first used."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).absolute()
         self.manifest = read_manifest(self.folder)
         if "conditions" not in self.manifest:
             raise InputError(f"{folder} holds the results of something other than a run")
@@ -24,7 +24,12 @@ class Results:
             raise InputError(f"the run in {folder} did not finish; --resume carries it on")
 
     def __repr__(self) -> str:
-        return f"Results of {self.manifest['spec']['name']}\n{self.summary}"
+        return "\n".join([f"Results of {self.manifest['spec']['name']}", *self.notes, str(self.summary)])
+
+    @property
+    def notes(self) -> list[str]:
+        """How the spec's own tables were understood."""
+        return list(self.manifest.get("notes", ()))
 
     def has(self, table: str) -> bool:
         return (self.folder / f"{table}.parquet").exists()
@@ -70,9 +75,18 @@ class Results:
             for row in self.manifest["conditions"]
         )
 
-    @cached_property
+    @property
     def summary(self) -> pd.DataFrame:
         """A row for each condition: means over participants, with 95% intervals."""
+        return self._summarised[0]
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The names of each measure's columns in the summary."""
+        return self._summarised[1]
+
+    @cached_property
+    def _summarised(self) -> tuple[pd.DataFrame, list[Measure]]:
         return summarise(self.conditions, self.participants)
 
     @cached_property

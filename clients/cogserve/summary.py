@@ -1,5 +1,7 @@
 """Means over participants, with their 95% intervals."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -21,9 +23,17 @@ def interval(values: ArrayLike) -> tuple[float, float, float]:
     return mean, mean - half, mean + half
 
 
-def summarise(conditions: pd.DataFrame, participants: pd.DataFrame) -> pd.DataFrame:
+class Measure(NamedTuple):
+    """The names of its columns in a summary."""
+
+    mean: str
+    low: str
+    high: str
+
+
+def summarise(conditions: pd.DataFrame, participants: pd.DataFrame) -> tuple[pd.DataFrame, list[Measure]]:
     """With several phases, each measure's name starts with its phase's."""
-    columns = {"participants": participants.groupby("condition")["participant"].nunique()}
+    found = []
     phases = participants.groupby("phase", sort=False)
     for phase, rows in phases:
         measures = rows.drop(columns=["participant", "phase"]).astype(float).groupby("condition")
@@ -31,7 +41,25 @@ def summarise(conditions: pd.DataFrame, participants: pd.DataFrame) -> pd.DataFr
         half = pd.DataFrame(margin(measures.std(), measures.count()), mean.index, mean.columns)
         for measure in mean.dropna(axis="columns", how="all"):
             name = f"{phase}_{measure}" if len(phases) > 1 else str(measure)
-            columns[name] = mean[measure]
-            columns[f"{name}_low"] = mean[measure] - half[measure]
-            columns[f"{name}_high"] = mean[measure] + half[measure]
-    return conditions.join(pd.DataFrame(columns), on="condition")
+            found.append((name, mean[measure], half[measure]))
+    columns = {"participants": participants.groupby("condition")["participant"].nunique()}
+    names = _column_names([name for name, _, _ in found], taken={*conditions.columns, *columns})
+    for own, (_, centre, spread) in zip(names, found, strict=True):
+        columns |= {own.mean: centre, own.low: centre - spread, own.high: centre + spread}
+    return conditions.join(pd.DataFrame(columns), on="condition"), names
+
+
+def _column_names(measures: list[str], taken: set[str]) -> list[Measure]:
+    """Users' labels are part of measures' names, so a name that is taken gets more underscores.
+
+    Means are served first: beside an option `gamble_high`, the interval of `gamble` ends at `gamble__high`.
+    """
+
+    def claim(stem: str, *endings: str) -> list[str]:
+        while not taken.isdisjoint(names := [stem + ending for ending in endings]):
+            stem += "_"
+        taken.update(names)
+        return names
+
+    means = [claim(measure, "")[0] for measure in measures]
+    return [Measure(mean, *claim(mean, "_low", "_high")) for mean in means]

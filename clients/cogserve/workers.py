@@ -2,15 +2,17 @@
 
 import atexit
 import gc
+import math
 import multiprocessing
 import multiprocessing.connection
+import operator
 import os
 import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, MutableSequence, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -18,7 +20,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
-from cogserve_api.errors import Unavailable
+from cogserve_api.errors import ServiceError, Unauthenticated, Unavailable
 from cogserve_specs.base import InputError
 from cogserve_specs.extras import require_extra
 
@@ -49,8 +51,17 @@ class Workers:
         if self.scheduler:
             require_extra("cluster", "distributed", "a scheduler")
 
-    def map(self, function: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> Iterator[Result]:
-        """The results in the jobs' order. The function must be importable, and the jobs picklable."""
+    def map(
+        self,
+        function: Callable[[Job], Result],
+        jobs: Sequence[Job],
+        title: str,
+        weights: Sequence[float] = (),
+    ) -> Iterator[Result]:
+        """The results in the jobs' order. The function must be importable, and the jobs picklable.
+
+        `weights` say how long the jobs take beside each other, for the estimate of the time left.
+        """
         pooled = self.count > 1 and len(jobs) > 1 and not self.scheduler
         shares: Any = _SPAWN.RawArray("d", len(jobs)) if pooled else [0.0] * len(jobs)
         if self.scheduler:
@@ -59,7 +70,7 @@ class Workers:
             results = _in_processes(function, jobs, min(self.count, len(jobs)), shares)
         else:
             results = (_do(function, job, number, shares) for number, job in enumerate(jobs))
-        with _progress_bar(title, shares):
+        with _progress_bar(title, shares, weights or [1] * len(jobs)):
             for number, result in enumerate(results):
                 shares[number] = 1.0
                 yield result
@@ -146,28 +157,62 @@ def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], schedule
         raise Unavailable(f"cannot reach the Dask scheduler at {scheduler}") from None
     with client:
         futures = [
-            client.submit(function, job, pure=False, priority=-place) for place, job in enumerate(jobs)
+            client.submit(_do_on_cluster, function, job, pure=False, priority=-place)
+            for place, job in enumerate(jobs)
         ]
         futures.reverse()
         while futures:
-            yield futures.pop().result()  # popped, so that the cluster frees each result once it is here
+            try:
+                result = (
+                    futures.pop().result()
+                )  # popped, so that the cluster frees each result once it is here
+            except distributed.KilledWorker as error:
+                raise InputError(
+                    f"a part of this job killed {error.allowed_failures + 1} Dask workers in turn; "
+                    "most likely it needs more memory than they have, and their logs will say"
+                ) from None
+            except CancelledError:
+                raise Unavailable(
+                    f"the Dask scheduler at {scheduler} went away, or dropped the job"
+                ) from None
+            yield result
+
+
+def _do_on_cluster(function: Callable[[Job], Result], job: Job) -> Result:
+    """Dask pickles an error with all that led to it, and a failed gRPC call cannot be pickled."""
+    try:
+        return function(job)
+    except Unavailable as error:
+        plain: Exception = Unavailable(f"on a Dask worker: {error}")
+    except Unauthenticated as error:
+        plain = InputError(f"on a Dask worker: {error}; start the workers with the client's COGSERVE_TOKEN")
+    except (ServiceError, InputError, OSError, ImportError) as error:
+        plain = InputError(f"on a Dask worker: {error}")
+    raise plain
 
 
 @contextmanager
-def _progress_bar(title: str, shares: Sequence[float]) -> Iterator[None]:
+def _progress_bar(title: str, shares: Sequence[float], weights: Sequence[float]) -> Iterator[None]:
     if not sys.stderr.isatty() or _running.get():  # a job's own work has no bar of its own
         yield
         return
     from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
+    from rich.progress import Progress, TimeElapsedColumn, TimeRemainingColumn
 
     class Polled(Progress):
         def get_renderables(self) -> Any:
             for task in self.task_ids:
-                self.update(task, completed=sum(shares))
+                self.update(task, completed=sum(map(operator.mul, shares, weights)))
             return super().get_renderables()
 
-    columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
-    with Polled(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        bar.add_task(title.replace("[", "\\["), total=len(shares))
+    columns: list[Any] = [
+        *Progress.get_default_columns()[:-1],
+        TimeElapsedColumn(),
+        "gone,",
+        TimeRemainingColumn(),
+        "left",
+    ]
+    settings: dict[str, Any] = {"transient": True, "refresh_per_second": 2, "speed_estimate_period": math.inf}
+    with Polled(*columns, console=Console(stderr=True), **settings) as bar:
+        bar.add_task(title.replace("[", "\\["), total=sum(weights))
         yield

@@ -16,7 +16,8 @@ from cogserve_specs.kinds import AGENTS
 Role: TypeAlias = Literal["participant", "session", "trial", "choice", "win", "loss", "net"]
 
 DEFAULT_MODELS = ("wsls", "q_learning", "pvl_delta", "pvl_decay", "vpp", "orl", "ibl_softmax")
-CHANCE = "chance"
+CHANCE, OBSERVED = "chance", "data"
+_OUR_NAMES = (CHANCE, OBSERVED, "criterion", "true_model")  # they stand beside the models' in the results
 
 
 class DataSpec(Spec):
@@ -95,7 +96,9 @@ def _from_kinds(given: Any) -> Any:
 
 
 def _named_once(models: list[Model]) -> list[Model]:
-    titles = [CHANCE, *(model.title for model in models)]
+    titles = [model.title for model in models]
+    if ours := [title for title in titles if title in _OUR_NAMES]:
+        raise ValueError(f"the results use the name {ours[0]!r} for something else; give the model another")
     if twice := [title for title in titles if titles.count(title) > 1]:
         raise ValueError(f"two models would be called {twice[0]!r}; give each its own 'name'")
     return models

@@ -1,11 +1,11 @@
 """A session in which people play in a browser."""
 
 from collections.abc import Set
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from cogserve_specs.base import Label, Spec
+from cogserve_specs.base import InputError, Label, Spec
 from cogserve_specs.complaints import Located
 from cogserve_specs.experiment import AnyTask, Experiment
 from cogserve_specs.files import Source, content_of, load
@@ -14,7 +14,7 @@ PLAYABLE = ("cartpole", "iowa", "bandit")
 
 
 class RecordingSpec(Spec):
-    """What people play under `cogserve record`. An experiment spec also serves, with these defaults."""
+    """What people play under `cogserve record`. An experiment spec serves too, its `episodes` as `test`."""
 
     name: Label | None = None
     """The page's title."""
@@ -54,7 +54,25 @@ def is_recording(keys: Set[str]) -> bool:
 
 def load_recording(source: Source) -> RecordingSpec:
     if not is_recording(content_of(source).keys()):
-        experiment = load(source, Experiment)
-        shared = experiment.model_fields_set & RecordingSpec.model_fields.keys()
-        source = {name: getattr(experiment, name) for name in shared}
+        source = _for_people(load(source, Experiment))
     return load(source, RecordingSpec)
+
+
+def left_out(source: Source) -> list[str]:
+    """The keys of an experiment spec that concern only its agents."""
+    used = {*RecordingSpec.model_fields, "episodes", "epochs"}
+    return [key for key in content_of(source) if key not in used]
+
+
+def _for_people(experiment: Experiment) -> dict[str, Any]:
+    """People play the experiment's task for as long as its agents do, or not at all."""
+    if swept := [path for path in experiment.sweep if path.startswith("task.")]:
+        raise InputError(
+            f"sweep.{swept[0]}: a recording has one task, so record each value from its own spec"
+        )
+    if unusable := [name for name in ("phases", "stop") if getattr(experiment, name)]:
+        raise InputError(
+            f"{unusable[0]}: people play only the 'practice' and 'test' episodes of a recording spec"
+        )
+    shared = experiment.model_fields_set & RecordingSpec.model_fields.keys()
+    return {name: getattr(experiment, name) for name in shared} | {"test": experiment.length(cases=0)}

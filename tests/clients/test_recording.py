@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import cogserve
-from tests.processes import COGSERVE, Process, free_port, program
+from tests.processes import COGSERVE, Process, free_port, program, wait_until
 from tests.processes import cogserve as command
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -225,3 +225,65 @@ def test_other_origins_are_refused_and_other_results_are_kept(tmp_path, start_si
     assert status("/page/../logbook.py") in (403, 404)
     refused = command("record", "play-cartpole", "--out", tmp_path, "--port", 0)
     assert (refused.returncode, "another spec" in refused.stderr) == (2, True)
+
+
+def test_a_recording_has_one_writer_which_fails_if_its_tables_are_behind(tmp_path, start_site, visit):
+    site = start_site("record", "play-iowa", "--out", tmp_path)
+    second = command("record", "play-iowa", "--out", tmp_path, "--port", 0)
+    assert (second.returncode, "another cogserve is writing" in second.stderr) == (2, True)
+    (tmp_path / "episodes.csv").mkdir()
+    page = visit(site)
+    join(page, "p")
+    draw(page, "AB")
+    wait_until(lambda: "cannot update" in site.log.read_text(), "a failed write")
+    site.process.send_signal(signal.SIGINT)
+    assert site.process.wait(30) == 1
+    assert "the same command rebuilds the tables" in site.log.read_text()
+    (tmp_path / "episodes.csv").rmdir()
+    site.start().stop()
+    assert pd.read_csv(tmp_path / "episodes.csv").steps.tolist() == [2]
+
+
+def test_only_choices_that_somebody_made_are_recorded(tmp_path, start_site, visit):
+    site = start_site("record", "play-iowa", "--out", tmp_path)
+    page = visit(site)
+    stage = page.locator("#stage")
+
+    def double_click(first, second, shown_between):
+        """The second click lands on whatever has come under the pointer."""
+        first.click()
+        expect(stage).to_contain_text(shown_between)
+        box = second.bounding_box()
+        page.mouse.move(box["x"] + 20, box["y"] + 20)
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+
+    deck = {name: page.get_by_role("button", name=name, exact=True) for name in ("Begin", *"ABCD")}
+    page.fill("#code", "p")
+    double_click(deck["Begin"], deck["B"], "Choice 1 of")
+    double_click(deck["A"], deck["A"], "Choice 2 of")
+    deck["C"].focus()
+    for _ in range(10):
+        page.keyboard.down("Enter")
+        expect(stage).to_contain_text("Choice 3 of")
+    page.keyboard.up("Enter")
+    draw(page, "DD", first=3)
+    expect(stage).to_contain_text("Choice 5 of")
+    site.stop()
+    assert pd.read_parquet(tmp_path / "trials.parquet").choice.sum() == "ACDD"
+
+
+def test_a_slowed_game_shows_in_its_response_times(tmp_path, start_site, visit):
+    (tmp_path / "spec.yaml").write_text("task: {kind: cartpole}\npractice: 0\n")
+    site = start_site("record", tmp_path / "spec.yaml", "--out", tmp_path / "out")
+    page = visit(site)
+    join(page, "p")
+    expect(page.locator("#message")).to_contain_text("to start")
+    site.process.send_signal(signal.SIGSTOP)
+    page.keyboard.press("Space")
+    page.wait_for_timeout(1500)
+    site.process.send_signal(signal.SIGCONT)
+    page.keyboard.down("ArrowLeft")
+    expect(page.locator("#message")).to_contain_text("to go on")
+    site.stop()
+    assert pd.read_parquet(tmp_path / "out" / "trials.parquet").response_time.sum() > 1.5

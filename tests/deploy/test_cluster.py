@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import threading
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 
 import cogserve
+from cogserve.workers import Workers
+from tests.processes import cogserve as command
 from tests.processes import wait_until
 
 SPEC = {"participants": 64, "task": {"kind": "iowa", "trials": 300}, "agent": {"kind": "ibl"}}
@@ -55,3 +58,24 @@ def test_a_cluster_gives_the_same_fits(cluster, tmp_path):
     pd.testing.assert_frame_equal(
         there.fits, cogserve.fit(tmp_path / "run" / "trials.parquet", **settings).fits
     )
+
+
+def test_a_workers_refusal_is_one_line_that_gives_the_remedy(cluster, start_service, tmp_path):
+    token = {"COGSERVE_TOKEN": "known to the client alone"}
+    (tmp_path / "spec.json").write_text(json.dumps(SPEC))
+    where = [
+        "--scheduler",
+        cluster.scheduler_address,
+        "--connect",
+        f"ibl={start_service('ibl', env=token).address}",
+    ]
+    refused = command("run", tmp_path / "spec.json", "--out", tmp_path / "out", *where, env=token)
+    assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
+    assert "start the workers with the client's COGSERVE_TOKEN" in refused.stderr
+
+
+def test_a_job_that_keeps_killing_workers_is_named_as_such(cluster, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 1)
+    with pytest.raises(cogserve.InputError, match="killed 2 Dask workers in turn"):
+        list(Workers(scheduler=cluster.scheduler_address).map(os._exit, [1], "dying"))
+    cluster.wait_for_workers(2)

@@ -11,6 +11,7 @@ import pytest
 import redis
 
 import cogserve
+from cogserve import folders
 from cogserve.folders import FORMAT
 from cogserve.recording.logbook import Logbook
 from cogserve_api.errors import InvalidArgument
@@ -38,7 +39,11 @@ def test_results(stored):
     assert results.summary["return"][0] == results.trials.reward.sum() / 2
 
 
-def test_an_interrupted_run(stored):
+@pytest.mark.parametrize("from_its_checkpoint", [False, True])
+def test_an_interrupted_run(stored, from_its_checkpoint, monkeypatch):
+    if from_its_checkpoint:  # under other versions it would start over
+        versions = folders.read_manifest(stored / "interrupted")["versions"]
+        monkeypatch.setattr(folders, "versions", lambda: versions)
     resumed = cogserve.run(RUN, stored / "interrupted", resume=True, report=False)
     pd.testing.assert_frame_equal(resumed.trials, cogserve.Results(stored / "run").trials)
 

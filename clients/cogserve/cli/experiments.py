@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cogserve.cli.options import Connect, Out, Scheduler, Workers, addresses
+from cogserve.cli.options import Connect, Out, Resume, Scheduler, Workers, addresses, resumable
 from cogserve.replications import STUDIES
 
 Spec = Annotated[
@@ -20,7 +20,7 @@ def run(
     connect: Connect = None,
     workers: Workers = 1,
     scheduler: Scheduler = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Carry on the interrupted run in DIR.")] = False,
+    resume: Resume = False,
     checkpoint_seconds: Annotated[float, typer.Option(min=0, help="Time between checkpoints.")] = 30,
 ) -> None:
     """Run an experiment, and write its results and report."""
@@ -31,7 +31,7 @@ def run(
     from cogserve.report.experiment import verdicts
     from cogserve.running.experiment import run
 
-    try:
+    with resumable():
         results = run(
             experiment,
             out,
@@ -41,14 +41,12 @@ def run(
             resume=resume,
             checkpoint_seconds=checkpoint_seconds,
         )
-    except KeyboardInterrupt:
-        raise SystemExit("cogserve: interrupted; the same command with --resume carries on") from None
-    summary = results.summary
-    means = summary[[name for name in summary if not str(name).endswith(("_low", "_high"))]]
+    ends = [name for measure in results.measures for name in (measure.low, measure.high)]
+    means = results.summary.drop(columns=ends)
     shown = means.to_string(
         index=False, max_rows=20, max_cols=12, max_colwidth=30, float_format="{:.4g}".format
     )
-    print(shown, *verdicts(results), f"Report: {out / 'report.html'}", sep="\n")
+    print(*results.notes, shown, *verdicts(results), f"Report: {out / 'report.html'}", sep="\n")
 
 
 def check(spec: Spec) -> None:

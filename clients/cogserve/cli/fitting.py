@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cogserve.cli.options import Connect, Out, Scheduler, addresses
+from cogserve.cli.options import Connect, Out, Resume, Scheduler, addresses, resumable
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A data file or folder, or a fit spec.")]
 Task = Annotated[str | None, typer.Option(metavar="KIND", help="What was played: iowa or bandit.")]
@@ -53,7 +53,8 @@ def data(
 
     found = read_choices(spec)
     if as_json:
-        print(json.dumps({**found.totals(), "columns": found.columns, "notes": found.notes}, indent=2))
+        notes = [*found.notes, *filter(None, [found.doubt])]
+        print(json.dumps({**found.totals(), "columns": found.columns, "notes": notes}, indent=2))
     else:
         print(found.describe())
 
@@ -75,6 +76,7 @@ def fit(
     connect: Connect = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    resume: Resume = False,
 ) -> None:
     """Fit models to recorded choices, compare them and check them."""
     from cogserve_specs.fit import Fit, load_with
@@ -89,7 +91,10 @@ def fit(
     spec = load_with(file, Fit, _reading(task, columns, options, where) | settings)
     from cogserve.fitting.fit import fit
 
-    results = fit(spec, out, connect=addresses(connect), workers=workers, scheduler=scheduler)
+    with resumable():
+        results = fit(
+            spec, out, connect=addresses(connect), workers=workers, scheduler=scheduler, resume=resume
+        )
     shown = ["model", "free_parameters", "nll", "aic", "bic", "held_out_nll", "best_by_bic", "flagged"]
     print(results.data.describe(), end="\n\n")
     print(results.comparison.filter(shown).to_string(index=False, float_format="{:.2f}".format))
@@ -113,6 +118,7 @@ def recover(
     connect: Connect = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    resume: Resume = False,
 ) -> None:
     """See whether fitting finds simulated models and parameters."""
     from cogserve_specs.base import InputError
@@ -131,7 +137,10 @@ def recover(
     recovery = load_with(spec or {}, Recovery, {"task": played, **settings})
     from cogserve.fitting.recovery import recover
 
-    results = recover(recovery, out, connect=addresses(connect), workers=workers, scheduler=scheduler)
+    with resumable():
+        results = recover(
+            recovery, out, connect=addresses(connect), workers=workers, scheduler=scheduler, resume=resume
+        )
     for table in (results.recovery, results.confusion):
         print(table.to_string(index=False, float_format="{:.2f}".format), end="\n\n")
     print(f"Report: {out / 'report.html'}")

@@ -1,5 +1,7 @@
 """Options that several commands take."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +15,7 @@ Connect = Annotated[
     ),
 ]
 Workers = Annotated[int, typer.Option(metavar="N", help="Processes to share the work between.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Carry on the interrupted work in DIR.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="URL", help="A Dask scheduler to send the work to.")]
 
 
@@ -22,3 +25,11 @@ def addresses(connect: list[str] | None) -> dict[str, str]:
     if malformed := [each for each in connect or [] if "=" not in each]:
         raise InputError(f"--connect takes KIND=HOST:PORT, such as ibl=127.0.0.1:50052, not {malformed[0]!r}")
     return dict(each.split("=", 1) for each in connect or [])
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise SystemExit("cogserve: interrupted; the same command with --resume carries on") from None

@@ -21,10 +21,12 @@ def record(
 ) -> None:
     """Let people play a task in a browser, and record them."""
     from cogserve_specs.extras import require_extra
-    from cogserve_specs.recording import load_recording
+    from cogserve_specs.recording import left_out, load_recording
 
     recording = load_recording(spec)
     require_extra("record", "aiohttp", "recording")
+    if unused := left_out(spec):
+        print(f"Not used, since they concern only agents: {', '.join(unused)}.")
     from cogserve.connections import Services
     from cogserve.recording.record import record
 

@@ -1,13 +1,15 @@
 """Recorded choices and payoffs, in one shape whatever the files were like."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cogserve.data.codes import natural_order
 from cogserve_api.arrays import Bools, Floats, Ints
 
 
@@ -24,6 +26,7 @@ class ChoiceData:
     columns: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    doubt: str | None = None  # why one person's options cannot be told without guessing from another's
 
     def rows(self, kept: Bools | slice) -> "ChoiceData":
         is_open = None if self.open is None else self.open[kept]
@@ -33,6 +36,33 @@ class ChoiceData:
     def person_numbers(self) -> Ints:
         """For each trial, counting participants from 0."""
         return pd.factorize(self.trials.participant)[0]
+
+    def person_starts(self) -> Ints:
+        """The first trial of each participant, and then the number of trials."""
+        return np.concatenate([[0], np.flatnonzero(np.diff(self.person_numbers())) + 1, [len(self.trials)]])
+
+    def own_options(self) -> Bools:
+        """For each participant and label, whether it was ever open."""
+        starts = self.person_starts()[:-1]
+        if self.open is None:
+            return np.ones((len(starts), len(self.labels)), np.bool_)
+        return np.logical_or.reduceat(self.open, starts)
+
+    def by_options(self) -> Iterator["ChoiceData"]:
+        """Groups who had the same options, with only those, in an order that no other rows affect."""
+        patterns, pattern_of = np.unique(self.own_options(), axis=0, return_inverse=True)
+        pattern_of = pattern_of[self.person_numbers()]
+        for number, pattern in enumerate(patterns):
+            own = self.rows(pattern_of == number)
+            labels = sorted(sorted(compress(self.labels, pattern)), key=natural_order)
+            kept = pd.Index(self.labels).get_indexer(pd.Index(labels))
+            yield replace(
+                own,
+                labels=labels,
+                trials=own.trials.assign(action=pd.Index(kept).get_indexer(pd.Index(own.trials.action))),
+                open=None if own.open is None else own.open[:, kept],
+                forgone=None if own.forgone is None else own.forgone[:, kept],
+            )
 
     def session_starts(self) -> Ints:
         """The first trial of each session, and then the number of trials."""
@@ -54,7 +84,9 @@ class ChoiceData:
             "net": f"{totals['net']:,}",
             "columns": "; ".join(f"{role}: {header}" for role, header in self.columns.items()),
         }
-        return "\n".join([*(f"{name:<14}{text}" for name, text in lines.items()), *self.notes])
+        return "\n".join(
+            [*(f"{name:<14}{text}" for name, text in lines.items()), *self.notes, *filter(None, [self.doubt])]
+        )
 
     def totals(self) -> dict[str, Any]:
         picks = np.bincount(self.trials.action, minlength=len(self.labels))

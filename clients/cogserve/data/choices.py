@@ -13,6 +13,7 @@ from cogserve.data.cells import readings
 from cogserve.data.choice_data import ChoiceData, some_of
 from cogserve.data.folders import find_records
 from cogserve.data.headers import role_of
+from cogserve.data.own_options import infer_options
 from cogserve.data.records import FORGONE
 from cogserve_api.arrays import Bools
 from cogserve_specs.base import InputError
@@ -65,11 +66,16 @@ def read_choices(spec: DataSpec) -> ChoiceData:
     columns = {role: " or ".join(header for own, header in headers if own == role) for role, _ in headers}
     payoffs = trials.reindex(columns=[f"{FORGONE}{label}" for label in labels]).to_numpy(np.float64)
     _require(trials, pd.Series(~np.isnan(payoffs).any(axis=1) | np.isnan(payoffs).all()), _SOME_FORGONE)
+    is_open, doubt = _open(trials, offered, labels), None
+    if spec.task == "bandit" and not spec.options and not offered and np.isnan(payoffs).all():
+        is_open, doubt = infer_options(trials, labels)
+        if is_open is not None:
+            notes.append("Groups of participants chose among options of their own, and had no others.")
     return ChoiceData(
         spec.task,
         labels,
         trials[["participant", "session", "action", "reward"]],
-        _open(trials, offered, labels),
+        is_open,
         None if np.isnan(payoffs).any() else payoffs,
         int(missed.sum()),
         columns,
@@ -78,6 +84,7 @@ def read_choices(spec: DataSpec) -> ChoiceData:
             for note, count in Counter(notes).items()
         ),
         tuple(dict.fromkeys(found.files)),
+        doubt,
     )
 
 

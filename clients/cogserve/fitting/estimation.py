@@ -1,8 +1,7 @@
 """Maximum-likelihood estimates, for a cohort of people at a time."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,43 +11,70 @@ import pandas as pd
 
 from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
-from cogserve.fitting.intervals import profile
+from cogserve.fitting.intervals import makes_no_difference, profile
 from cogserve.fitting.likelihood import Likelihood
-from cogserve.fitting.search import Surface, descend, minimise
-from cogserve.fitting.setting import Setting
+from cogserve.fitting.search import Cost, Surface, descend, minimise
+from cogserve.fitting.setting import Group, settings_from_task, task_of
 from cogserve.fitting.space import Space
-from cogserve.workers import Workers, report_progress
+from cogserve.workers import report_progress
 from cogserve_api.arrays import Floats, Ints
-from cogserve_specs.fit import Estimation, Model
+from cogserve_specs.fit import Estimation
 
 POOLED = "everybody"
+NOT_IDENTIFIED = "{} not identified"
 TRIALS_PER_PARAMETER = 5
 """With fewer, a fit is flagged."""
 
-_PEOPLE_AT_ONCE = 48
+_PEOPLE_AT_ONCE, _TRIALS_AT_ONCE = 48, 20_000
 _RESCORING_DRAWS = 8
-_TRIALS_WORTH_WORKERS = 30_000
+_SEARCH, _ROUGH_SEARCH, _PROFILE = 230, 70, 60
+"""About how many likelihoods each asks for, over the square of the number of parameters."""
 
 
 @dataclass(frozen=True)
 class Job:
-    model: Model
-    data: ChoiceData
-    setting: Setting
+    group: Group
     spec: Estimation
     services: Services
     pooled: bool = False
     held_out: float = 0
     intervals: bool = True
 
+    @property
+    def space(self) -> Space:
+        return Space(self.group.model.ranges(self.group.payoff_size))
+
     def parts(self) -> list["Job"]:
         """Cohorts of people. Nobody's estimates depend on who else is in theirs."""
         if self.pooled:
             return [self]
-        size = _PEOPLE_AT_ONCE // (6 if self.model.agent().simulated_likelihood else 1)
-        cohort = self.data.person_numbers() // size
-        edges = np.searchsorted(cohort, np.arange(cohort[-1] + 2))
-        return [replace(self, data=self.data.rows(slice(*pair))) for pair in pairwise(edges)]
+        data, slow = self.group.data, self.group.model.agent().simulated_likelihood
+        starts = data.person_starts()
+        load = np.maximum(np.diff(starts), _TRIALS_AT_ONCE // _PEOPLE_AT_ONCE) * (6 if slow else 1)
+        cohort = (load.cumsum() - 1) // _TRIALS_AT_ONCE
+        edges = starts[np.flatnonzero(np.diff(cohort, prepend=-1, append=cohort[-1] + 1))]
+        return [
+            replace(self, group=self.group._replace(data=data.rows(slice(*pair)))) for pair in pairwise(edges)
+        ]
+
+    def work(self) -> float:
+        """Roughly its nanoseconds."""
+        data, agent = self.group.data, self.group.model.agent()
+        lengths = np.diff(data.session_starts()).astype(np.float64)
+        return float(
+            self.likelihoods() * agent.scoring_work(lengths, len(data.labels), self.spec.draws).sum()
+        )
+
+    def likelihoods(self) -> float:
+        """Roughly how many it takes for one person."""
+        searches = self.spec.effort * (2 if self.held_out else 1)
+        per_search = _ROUGH_SEARCH if self.group.model.agent().simulated_likelihood else _SEARCH
+        return len(self.space.names) ** 2 * (per_search * searches + _PROFILE * self.intervals)
+
+    def rehearse(self) -> None:
+        """Score one trial, so that whatever a service refuses shows at once."""
+        with _surface(self, self.group.data.rows(slice(1))) as surface:
+            surface.cost(np.zeros(2, np.int64), np.repeat([[0.0], [1.0]], surface.dimensions, axis=1))
 
 
 class Estimates(NamedTuple):
@@ -56,68 +82,58 @@ class Estimates(NamedTuple):
     parameters: pd.DataFrame  # a row for each participant and parameter
 
 
-def estimate_all(jobs: Sequence[Job], workers: int | None, scheduler: str | None) -> list[Estimates]:
-    if workers is None:
-        large = sum(len(job.data.trials) for job in jobs) > _TRIALS_WORTH_WORKERS
-        workers = min(os.cpu_count() or 1, 8) if large else 1
-    pool = Workers(workers, scheduler)
-    jobs[0].services.check_names(used=[job.model.agent().service for job in jobs])
-    for job in jobs:  # so that whatever a service refuses shows at once
-        with _surface(job, job.data.rows(slice(1))) as surface:
-            surface.cost(np.zeros(2, np.int64), np.repeat([[0.0], [1.0]], surface.dimensions, axis=1))
-    parts = [job.parts() for job in jobs]
-    done = iter(list(pool.map(estimate, [part for group in parts for part in group], "Fitting")))
-    groups = [[next(done) for _ in group] for group in parts]
-    return [
-        Estimates(*(pd.concat(tables, ignore_index=True) for tables in zip(*group, strict=True)))
-        for group in groups
-    ]
-
-
 def estimate(job: Job) -> Estimates:
-    data, space = job.data, Space(job.model.ranges(job.setting.payoff_size))
+    (model, _, data), space = job.group, job.space
     people = np.array([POOLED]) if job.pooled else data.trials.participant.unique()
-    everyone = np.arange(len(people))
-    with _surface(job, data) as surface:
+    everyone, count = np.arange(len(people)), _progress_counter(job.likelihoods() * len(people))
+    with _surface(job, data, count) as surface:
         found = minimise(surface, len(people), job.spec.effort, job.spec.seed)
-        report_progress(0.4)
         best, low, high = found.at[:, 0], *np.full((2, len(people), len(space.names)), np.nan)
+        flat = np.zeros(best.shape, np.bool_)
         if job.intervals:
-            low, high, better = profile(surface, found)
+            low, high, better, flat = profile(surface, found)
             best = descend(surface, everyone, better, 200)[0]
-    report_progress(0.6)
+        unidentified = flat | makes_no_difference(surface, best)
 
     def per_person(values: Floats) -> Floats:
         return np.bincount(data.person_numbers() * (not job.pooled), values, len(people)).astype(np.float64)
 
     nll, chance, free = _nll(job, data, best), data.chance_nll(), len(space.names)
     trials = per_person(np.ones(len(chance))).astype(np.int64)
-    fits = pd.DataFrame({"participant": people, "model": job.model.title, "nll": nll})
+    fits = pd.DataFrame({"participant": people, "model": model.title, "nll": nll})
     fits["bic"] = 2 * nll + free * np.log(trials)
     fits[space.names] = values = space.values(best)
     fits = fits.assign(
-        aic=2 * nll + 2 * free, free_parameters=free, trials=trials, chance_nll=per_person(chance)
+        **model.agent().model_dump(include=set(settings_from_task(model))),
+        aic=2 * nll + 2 * free,
+        free_parameters=free,
+        trials=trials,
+        chance_nll=per_person(chance),
     )
     if job.held_out:
         by_person = data.trials.groupby("participant", sort=False).action
         trials_left = by_person.cumcount(ascending=False)
         held = (trials_left < np.floor(by_person.transform("size") * job.held_out)).to_numpy()
         earlier = data.rows(~held)
-        with _surface(job, earlier) as surface:
+        with _surface(job, earlier, count) as surface:
             trained = minimise(surface, len(people), job.spec.effort, job.spec.seed).at[:, 0]
         fits["held_out_nll"] = _nll(job, data, trained) - _nll(job, earlier, trained)
         fits["held_out_chance_nll"] = per_person(chance * held)
 
-    at_bound = np.abs(space.share(best) - 0.5) > 0.499
+    at_bound = (np.abs(space.share(best) - 0.5) > 0.499) & ~unidentified
+    lowest, highest = np.tile(space.low, (len(people), 1)), np.tile(space.high, (len(people), 1))
     parameters = pd.DataFrame(
         {
             "participant": np.repeat(people, free),
-            "model": job.model.title,
+            "model": model.title,
             "parameter": np.tile(space.names, len(people)),
             "estimate": values.ravel(),
-            "low": np.minimum(space.values(low), values).ravel(),
-            "high": np.maximum(space.values(high), values).ravel(),
+            "low": np.where(unidentified, lowest, np.minimum(space.values(low), values)).ravel(),
+            "high": np.where(unidentified, highest, np.maximum(space.values(high), values)).ravel(),
             "at_bound": at_bound.ravel(),
+            "identified": ~unidentified.ravel(),
+            "lower_bound": lowest.ravel(),
+            "upper_bound": highest.ravel(),
         }
     )
     varied = data.trials.groupby(data.person_numbers() * (not job.pooled)).action.nunique().to_numpy() > 1
@@ -126,9 +142,21 @@ def estimate(job: Job) -> Estimates:
         "always chose one option": ~varied,
         "no better than chance": (fits.aic >= 2 * fits.chance_nll).to_numpy(),
         **{f"{name} at a bound": at_bound[:, column] for column, name in enumerate(space.names)},
+        **{NOT_IDENTIFIED.format(name): unidentified[:, column] for column, name in enumerate(space.names)},
     }
     fits["flags"] = ["; ".join(flag for flag, raised in warnings.items() if raised[row]) for row in everyone]
     return Estimates(fits, parameters)
+
+
+def _progress_counter(expected: float) -> Callable[[int], None]:
+    done = 0
+
+    def count(likelihoods: int) -> None:
+        nonlocal done
+        done += likelihoods
+        report_progress(min(done / expected, 0.95))
+
+    return count
 
 
 def _nll(job: Job, data: ChoiceData, points: Floats) -> Floats:
@@ -138,16 +166,36 @@ def _nll(job: Job, data: ChoiceData, points: Floats) -> Floats:
 
 
 @contextmanager
-def _surface(job: Job, data: ChoiceData, rescoring: bool = False) -> Iterator[Surface]:
-    agent, space = job.model.agent(), Space(job.model.ranges(job.setting.payoff_size))
+def _surface(
+    job: Job, data: ChoiceData, count: Callable[[int], None] = lambda _: None, rescoring: bool = False
+) -> Iterator[Surface]:
+    agent, space = job.group.model.agent(), job.space
     key, draws = 2 * job.spec.seed + rescoring, job.spec.draws * (_RESCORING_DRAWS if rescoring else 1)
-    everyone = np.arange(data.person_numbers()[-1] + 1)
-    with Likelihood(job.services[agent.service], agent, job.setting.task, data, key, draws) as likelihood:
+    with ExitStack() as opened:
 
-        def each(person: Ints, points: Floats) -> Floats:
-            return likelihood.nll(person, dict(zip(space.names, space.values(points).T, strict=True)))
+        def upload(rows: ChoiceData) -> Cost:
+            likelihood = Likelihood(job.services[agent.service], agent, task_of(rows), rows, key, draws)
+            opened.enter_context(likelihood)
+            return lambda person, points: likelihood.nll(
+                person, dict(zip(space.names, space.values(points).T, strict=True))
+            )
 
-        def together(_: Ints, points: Floats) -> Floats:
-            return np.array([each(everyone, np.tile(point, (len(everyone), 1))).sum() for point in points])
+        if job.pooled:
+            cost = _summed([(upload(own), own.trials.participant.nunique()) for own in data.by_options()])
+        else:
+            cost = upload(data)
 
-        yield Surface(together if job.pooled else each, len(space.names), agent.simulated_likelihood)
+        def counted(person: Ints, points: Floats) -> Floats:
+            count(len(person))
+            return cost(person, points)
+
+        yield Surface(counted, len(space.names), agent.simulated_likelihood)
+
+
+def _summed(groups: list[tuple[Cost, int]]) -> Cost:
+    """One problem, from each group's cost and its number of people."""
+
+    def total(point: Floats) -> float:
+        return sum(cost(np.arange(people), np.tile(point, (people, 1))).sum() for cost, people in groups)
+
+    return lambda _, points: np.array([total(point) for point in points], np.float64)

@@ -1,6 +1,6 @@
 """`cogserve.fit`: from a lab's files to fits, a comparison, checks and a report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,17 @@ from cogserve.data.choice_data import ChoiceData
 from cogserve.data.choices import read_choices
 from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.comparison import compare
-from cogserve.fitting.estimation import Job, estimate_all
-from cogserve.fitting.setting import setting_of
+from cogserve.fitting.estimation import Job
+from cogserve.fitting.parts import estimate_all, in_order, joined, prepare
+from cogserve.fitting.setting import apart, settings_from_task, together
+from cogserve.resuming import check_available, working_in
 from cogserve.running.inputs import hash_files
+from cogserve.workers import Workers
+from cogserve_specs.base import InputError
 from cogserve_specs.files import Source
 from cogserve_specs.fit import Fit, load_with
+
+_TABLES = ("fits", "parameters", "comparison", "checks")
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,9 +37,25 @@ class Fits:
     checks: pd.DataFrame
     """What people did, beside what the fitted agents do."""
     data: ChoiceData
+    spec: Fit
 
     def __repr__(self) -> str:
         return repr(self.comparison)
+
+    def agent_spec(self, model: str, participant: object = None) -> dict[str, Any]:
+        """A fitted agent, for `cogserve.Agent` or an experiment. It reads payoffs as it did in the fit.
+
+        `participant` may be left out of a pooled fit, or a fit of one person.
+        """
+        rows = self.fits[self.fits.model == model]
+        rows = rows if participant is None else rows[rows.participant == str(participant)]
+        if len(rows) != 1:
+            raise InputError(
+                f"{len(rows)} fits are of the model {model!r} and the participant {participant!r}"
+            )
+        fitted = next(each for each in self.spec.models if each.title == model)
+        [values] = rows[[*fitted.ranges(), *settings_from_task(fitted)]].to_dict("records")
+        return {"kind": fitted.kind, **fitted.fixed, **{str(name): value for name, value in values.items()}}
 
 
 def fit(
@@ -43,40 +65,55 @@ def fit(
     connect: Mapping[str, str] | None = None,
     workers: int | None = 1,
     scheduler: str | None = None,
+    resume: bool = False,
     **settings: Any,
 ) -> Fits:
     """Fit and compare models: `fit("choices.csv", task="iowa", models=["pvl_delta", "orl"])`.
 
     `source` is a data file or folder, a fit spec's path, or a fit spec as a mapping. `settings` are fields
     of a fit spec, and override it. `out` is a new folder for the tables and the report. `workers=None` uses
-    up to 8 cores if the fit is large. `connect` and `scheduler` are as for `cogserve.run`.
+    up to 8 cores if the fit is large. `connect`, `scheduler` and `resume` are as for `cogserve.run`.
     """
     spec, services = load_with(source, Fit, settings), Services(dict(connect or {}))
     if out is not None:
-        folders.check_unused(Path(out))
+        check_available(Path(out), resume)
     data = read_choices(spec)
-    setting = setting_of(spec.task, data.labels, data.trials.reward.to_numpy(), data.forgone is not None)
-    jobs = [Job(model, data, setting, spec, services, spec.pooled, spec.held_out) for model in spec.models]
-    folder = None if out is None else folders.claim(out)
-    estimates = estimate_all(jobs, workers, scheduler)
-    fits = _side_by_side(each.fits for each in estimates)
-    parameters = pd.concat([each.parameters for each in estimates], ignore_index=True)
-    results = Fits(
-        fits, parameters, compare(fits), predictive_checks(spec, data, setting, fits, services), data
-    )
-    if folder:
-        from cogserve.report.fit import write_report
+    if data.doubt and not spec.pooled:
+        raise InputError(data.doubt)
+    jobs = [
+        Job(group, spec, services, spec.pooled, spec.held_out)
+        for model in spec.models
+        for group in ([together(model, data)] if spec.pooled else apart(model, data))
+    ]
+    pool = prepare(jobs, workers, scheduler)
+    if out is None:
+        return _fit(spec, data, jobs, pool, None)
+    from cogserve.report.fit import write_report
 
-        for name in ("fits", "parameters", "comparison", "checks"):
-            folders.write_csv(folder / f"{name}.csv", getattr(results, name))
-        described = {"totals": data.totals(), "notes": data.notes, "files": hash_files(data.files)}
-        folders.write_manifest(folder, {"spec": spec.model_dump(mode="json"), **described})
-        write_report(folder, spec, setting, results)
+    folder = Path(out)
+    described = {"totals": data.totals(), "notes": data.notes, "files": hash_files(data.files)}
+    with working_in(folder, spec, described, resume=resume, last_file="report.html"):
+        if (folder / "report.html").exists():
+            return Fits(**folders.read_tables(folder, _TABLES), data=data, spec=spec)
+        results = _fit(spec, data, jobs, pool, folder)
+        write_report(folder, spec, results)
     return results
 
 
-def _side_by_side(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Every model's parameters after `bic`, and the other measures last."""
-    fits = pd.concat(tables, ignore_index=True)
-    last = list(fits.loc[:, "aic":"flags"])
+def _fit(spec: Fit, data: ChoiceData, jobs: Sequence[Job], pool: Workers, folder: Path | None) -> Fits:
+    """The estimates are written before the checks begin, so that no failure there can lose them."""
+    models, people = [model.title for model in spec.models], list(data.trials.participant.unique())
+    fits, parameters = in_order(joined(estimate_all(jobs, pool, folder)), models, people)
+    tables = {"fits": _side_by_side(fits), "parameters": parameters, "comparison": compare(fits)}
+    if folder:
+        folders.write_tables(folder, tables)
+    checks = predictive_checks(spec, data, [job.group for job in jobs], fits, jobs[0].services)
+    if folder:
+        folders.write_tables(folder, {"checks": checks})
+    return Fits(**tables, checks=checks, data=data, spec=spec)
+
+
+def _side_by_side(fits: pd.DataFrame) -> pd.DataFrame:
+    """After `bic` come every model's parameters, then how it reads payoffs, then the other measures."""
+    last = [*(name for name in ("payoff_unit", "can_lose") if name in fits), *fits.loc[:, "aic":"flags"]]
     return fits[[*fits.columns.drop(last), *last]]

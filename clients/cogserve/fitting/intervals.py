@@ -5,16 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve.fitting.search import Points, Surface, descend
-from cogserve_api.arrays import Floats
+from cogserve_api.arrays import Bools, Floats
 
 DROP = 1.9207294103470620
 """Half the 95% point of chi-squared with one degree of freedom."""
+
+
+FLAT = 0.01
+"""A parameter is not identified if its whole range changes the log-likelihood by less than this."""
+
+_ACROSS_THE_RANGE = np.linspace(0, 1, 7)
 
 
 class Profile(NamedTuple):
     low: Floats  # coordinates, with a row for each problem
     high: Floats
     better: Floats  # the best point that was met on the way, which may beat the search's
+    flat: Bools  # for each coordinate, whether the others could make up for any value of it
 
 
 def profile(surface: Surface, found: Points) -> Profile:
@@ -31,7 +38,7 @@ def profile(surface: Surface, found: Points) -> Profile:
     edge, stride = inner.copy(), np.full(len(problem), 0.08)
     best, best_cost = found.at[problem, 0], floor.copy()
 
-    rows = every
+    rows, highest = every, found.cost[problem, nearest]
     for _ in range(12):
         bracketed = ~np.isnan(outer_rise[rows])
         onward = inner[rows] + np.clip(outer[rows] - inner[rows], -stride[rows], stride[rows])
@@ -41,7 +48,7 @@ def profile(surface: Surface, found: Points) -> Profile:
         # Coordinates at a bound have no slope, so they start a little way in.
         start = np.where(held, tried[:, None], np.clip(inside[rows], 0.01, 0.99))
         at, cost = descend(surface, problem[rows], start, 15, held, tolerance=3e-3)
-        rise = _root(cost - floor[rows])
+        rise, highest[rows] = _root(cost - floor[rows]), np.maximum(highest[rows], cost)
         within, improved = rise <= 1, cost < best_cost[rows]
         best[rows[improved]], best_cost[rows[improved]] = at[improved], cost[improved]
         kept, lost = rows[within], rows[~within]
@@ -56,9 +63,19 @@ def profile(surface: Surface, found: Points) -> Profile:
             break
     edges = edge.reshape(problems, dimensions, 2)
     winner = best_cost.reshape(problems, -1).argmin(axis=1)
-    return Profile(
-        edges[..., 0], edges[..., 1], best.reshape(problems, -1, dimensions)[np.arange(problems), winner]
-    )
+    better = best.reshape(problems, -1, dimensions)[np.arange(problems), winner]
+    flat = (highest - floor < FLAT) & (np.abs(edge - bound) < 0.002)
+    return Profile(edges[..., 0], edges[..., 1], better, flat.reshape(edges.shape).all(axis=2))
+
+
+def makes_no_difference(surface: Surface, best: Floats) -> Bools:
+    """For each problem and coordinate, whether the cost is the same for all its values, the others held."""
+    problem, axis, place = (part.ravel() for part in np.indices((*best.shape, len(_ACROSS_THE_RANGE))))
+    points = best[problem]
+    points[np.arange(len(points)), axis] = _ACROSS_THE_RANGE[place]
+    costs = surface.cost(problem, points).reshape(*best.shape, -1)
+    at_best = surface.cost(np.arange(len(best)), best)
+    return np.asarray((np.abs(costs - at_best[:, None, None]) < FLAT).all(axis=2))
 
 
 def _root(rise: Floats) -> Floats:

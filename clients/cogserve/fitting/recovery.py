@@ -1,7 +1,7 @@
 """`cogserve.recover`: can fitting find the model, and the parameters, that made the data?"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,15 @@ from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.choices import read_choices
 from cogserve.data.reading import read_table
+from cogserve.data.table import Table
 from cogserve.fitting.comparison import winners
-from cogserve.fitting.estimation import Job, estimate_all
-from cogserve.fitting.setting import Setting, setting_of
+from cogserve.fitting.estimation import NOT_IDENTIFIED, Estimates, Job
+from cogserve.fitting.parts import estimate_all, prepare
+from cogserve.fitting.setting import Setting, setting_of, settled, together
+from cogserve.resuming import check_available, working_in
 from cogserve.running.experiment import run
 from cogserve.running.inputs import hash_files, with_files_read
+from cogserve_api.arrays import Floats
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError, TaskSpec, named_files
 from cogserve_specs.files import Source
@@ -50,23 +54,42 @@ def recover(
     connect: Mapping[str, str] | None = None,
     workers: int | None = 1,
     scheduler: str | None = None,
+    resume: bool = False,
     **settings: Any,
 ) -> Recovered:
     """A recovery study, such as `recover(task="iowa", models=["wsls", "orl"])`. See `fit` for the rest."""
     spec, services = load_with(source or {}, Recovery, settings), Services(dict(connect or {}))
     if out is not None:
-        folders.check_unused(Path(out))
+        check_available(Path(out), resume)
     setting = _setting(with_files_read(spec.task))
     truths, jobs = [], []
     for true_model in spec.models:
         truths.append(_true_values(spec, true_model, setting))
         data = _simulate(spec, true_model, truths[-1], setting, services)
         jobs += [
-            Job(model, data, setting, spec, services, intervals=model is true_model) for model in spec.models
+            Job(together(model, data, setting), spec, services, intervals=model is true_model)
+            for model in spec.models
         ]
-    folder = None if out is None else folders.claim(out)
-    estimates, count = estimate_all(jobs, workers, scheduler), len(spec.models)
+    pool = prepare(jobs, workers, scheduler)
+    if out is None:
+        return _judge(spec, truths, estimate_all(jobs, pool, None))
+    from cogserve.report.recovery import write_report
 
+    folder = Path(out)
+    with working_in(
+        folder, spec, {"files": hash_files(named_files(spec))}, resume=resume, last_file="report.html"
+    ):
+        if (folder / "report.html").exists():
+            return Recovered(**folders.read_tables(folder, [table.name for table in fields(Recovered)]))
+        results = _judge(spec, truths, estimate_all(jobs, pool, folder))
+        folders.write_tables(folder, vars(results))
+        write_report(folder, spec, results)
+    return results
+
+
+def _judge(spec: Recovery, truths: list[pd.DataFrame], estimates: list[Estimates]) -> Recovered:
+    """`estimates` are of every model on the first one's data, then on the second one's, and so on."""
+    count = len(spec.models)
     own = [each.parameters for each in estimates[:: count + 1]]
     parameters = pd.concat(
         [each.assign(true=truth.to_numpy().ravel()) for each, truth in zip(own, truths, strict=True)]
@@ -74,17 +97,7 @@ def recover(
     true_models = [model.title for model in spec.models for _ in range(count)]
     tables = [each.fits.assign(true_model=title) for each, title in zip(estimates, true_models, strict=True)]
     fits = pd.concat(tables, ignore_index=True)[_FIT_COLUMNS]
-    results = Recovered(parameters.reset_index(drop=True), _summarise(parameters), _confusion(fits), fits)
-    if folder:
-        from cogserve.report.recovery import write_report
-
-        for name in ("parameters", "recovery", "confusion", "fits"):
-            folders.write_csv(folder / f"{name}.csv", getattr(results, name))
-        folders.write_manifest(
-            folder, {"spec": spec.model_dump(mode="json"), "files": hash_files(named_files(spec))}
-        )
-        write_report(folder, spec, results)
-    return results
+    return Recovered(parameters.reset_index(drop=True), _summarise(parameters), _confusion(fits), fits)
 
 
 def _setting(task: TaskSpec) -> Setting:
@@ -112,8 +125,22 @@ def _true_values(spec: Recovery, model: Model, setting: Setting) -> pd.DataFrame
     table = table.rows(table.text("model") == model.title)
     if not len(table):
         raise InputError(f"{spec.parameters} holds no fits of {model.title}")
+    unit = getattr(settled(model, setting).agent(), "payoff_unit", None)
+    if unit and "payoff_unit" in table.columns and (units := set(table.numbers("payoff_unit")) - {unit}):
+        raise InputError(
+            f"{model.title} was fitted with a payoff_unit of {units.pop():g}, and on this task it would be "
+            f"{unit:g}; set it in the model's 'fixed'"
+        )
     drawn = np.resize(random.permutation(len(table)), spec.participants)
-    return pd.DataFrame({name: table.numbers(name)[drawn] for name in ranges})
+    return pd.DataFrame({name: _known_values(table, name)[drawn] for name in ranges})
+
+
+def _known_values(fits: Table, name: str) -> Floats:
+    """An estimate that was not identified is an arbitrary number, so the others' median takes its place."""
+    values = fits.numbers(name)
+    flags = fits.text("flags", blanks=True) if "flags" in fits.columns else [""] * len(fits)
+    known = np.array([NOT_IDENTIFIED.format(name) not in each.split("; ") for each in flags])
+    return np.where(known, values, np.median(values[known])) if known.any() else values
 
 
 def _simulate(
@@ -135,7 +162,8 @@ def _simulate(
 
 def _summarise(parameters: pd.DataFrame) -> pd.DataFrame:
     rows = []
-    for (model, name), each in parameters.groupby(["model", "parameter"], sort=False):
+    for (model, name), everybody in parameters.groupby(["model", "parameter"], sort=False):
+        each = everybody[everybody.identified]
         true, estimate = each["true"], each.estimate
         varies = true.nunique() > 1 and estimate.nunique() > 1
         rows.append(
@@ -147,6 +175,7 @@ def _summarise(parameters: pd.DataFrame) -> pd.DataFrame:
                 "median_absolute_error": (estimate - true).abs().median(),
                 "interval_coverage": ((each.low <= true) & (true <= each.high)).mean(),
                 "at_bound": each.at_bound.mean(),
+                "not_identified": 1 - len(each) / len(everybody),
             }
         )
     return pd.DataFrame(rows)

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from aiohttp import WSMsgType, web
 
+from cogserve import folders
 from cogserve.cohorts import Environment
 from cogserve.connections import Services
-from cogserve.recording.logbook import Logbook, Row
+from cogserve.recording.logbook import Logbook, Row, check_folder
 from cogserve.recording.site import describe_task, new_site, serve
 from cogserve.recording.sitting import Sitting
 from cogserve.running.inputs import with_files_read
@@ -22,6 +23,7 @@ from cogserve_specs.base import InputError
 from cogserve_specs.recording import RecordingSpec
 
 LONGEST_CODE = 100
+_REMEDY = "the journal has every trial, and the same command rebuilds the tables from it"
 
 
 def record(spec: RecordingSpec, folder: Path, port: int, services: Services) -> None:
@@ -29,6 +31,7 @@ def record(spec: RecordingSpec, folder: Path, port: int, services: Services) -> 
     spec = spec.model_copy(
         update={"task": task.model_copy(update={"coast": True}) if task.kind == "cartpole" else task}
     )
+    check_folder(folder, spec)
     with Environment(services[task.service], spec.task, np.zeros(1, np.uint64)) as rehearsal:
         first = rehearsal.reset(np.zeros(1, np.int64), 1)
         rehearsal.act(first.members, bytes(4))  # compiles before anyone waits
@@ -36,17 +39,22 @@ def record(spec: RecordingSpec, folder: Path, port: int, services: Services) -> 
         site = new_site(
             {"mode": "record", "phases": spec.phases(), **shown, **describe_task(task, rehearsal.task)}
         )
-    room = Room(spec, services, Logbook(folder, spec))
-    site.router.add_get("/play", room.converse)
-    site.cleanup_ctx.append(room.keep_tables)
-    serve(site, port, f"Recording to {folder}. Play")
+    with folders.held(folder):
+        room = Room(spec, services, Logbook(folder, spec))
+        site.router.add_get("/play", room.converse)
+        site.cleanup_ctx.append(room.keep_tables)
+        serve(site, port, f"Recording to {folder}. Play")
+        try:
+            room.logbook.write_tables()
+        except OSError as error:
+            raise OSError(error.errno, f"{error.strerror}; {_REMEDY}", error.filename) from None
 
 
 class Room:
     def __init__(self, spec: RecordingSpec, services: Services, logbook: Logbook) -> None:
         self.spec, self.tasks, self.logbook = spec, services[spec.task.service], logbook
         self.playing: set[str] = set()
-        self.writing = asyncio.Lock()
+        self.writing, self.tables_behind = asyncio.Lock(), False
 
     async def converse(self, request: web.Request) -> web.StreamResponse:
         socket = web.WebSocketResponse(max_msg_size=10_000, heartbeat=10)
@@ -79,7 +87,6 @@ class Room:
         yield
         async with self.writing:
             refreshing.cancel()
-        await self._write_tables()
 
     async def _play(self, socket: web.WebSocketResponse, code: str) -> None:
         sitting = await asyncio.to_thread(Sitting, self.spec, self.tasks, self.logbook, code)
@@ -108,11 +115,14 @@ class Room:
         async with self.writing:
             try:
                 await asyncio.to_thread(self.logbook.write_tables)
+                self.tables_behind = False
             except OSError as error:  # such as a table that is open in a spreadsheet
-                print(
-                    f"cogserve: cannot update {error.filename} ({error.strerror}); the journal has it all",
-                    file=sys.stderr,
-                )
+                if not self.tables_behind:
+                    why = f"cannot update {error.filename} ({error.strerror})"
+                    print(
+                        f"cogserve: {why}; the journal has it all, and this is tried again", file=sys.stderr
+                    )
+                self.tables_behind = True
 
 
 def as_json(row: Row) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class Gallery(ExitStack):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         manifest = folders.read_manifest(folder)
-        self.folder, self.name = folder, manifest.get("spec", {}).get("name")
+        self.folder, self.name = folder.absolute(), manifest.get("spec", {}).get("name")
         self.agents: list[dict[str, int]] = []
         first_few = None
         if manifest.get("recording"):
@@ -61,8 +61,8 @@ class Gallery(ExitStack):
         if self.tasks[0].kind not in PLAYABLE:
             raise InputError(f"the page can show {', '.join(PLAYABLE)}, but not {self.tasks[0].kind}")
         self.episodes: list[Any] = []
-        if (folder / "trials.parquet").exists():
-            keys = pd.read_parquet(folder / "trials.parquet", columns=KEYS, filters=first_few)
+        if (self.folder / "trials.parquet").exists():
+            keys = pd.read_parquet(self.folder / "trials.parquet", columns=KEYS, filters=first_few)
             self.episodes = keys.drop_duplicates().groupby(KEYS[:2]).tail(EPISODES_LISTED).to_dict("records")
         self._trained: dict[int, Session] = {}
         self._games, self._busy = itertools.count(1), asyncio.Lock()

@@ -23,7 +23,7 @@ _MOST_SPEC_CHARACTERS = 20_000
 @styled()
 def write_report(results: Results) -> None:
     spec, labels = results.manifest["spec"], condition_labels(results.conditions)
-    sections = [Section("Summary", [*verdicts(results), *_summary(results, labels)])]
+    sections = [Section("Summary", [*results.notes, *verdicts(results), *_summary(results, labels)])]
     if results.has("training"):
         sections.append(Section("Training before play", list(_training(results, labels))))
     phases = results.participants["phase"].unique()
@@ -71,19 +71,12 @@ def verdicts(results: Results) -> list[str]:
 
 def _summary(results: Results, labels: list[str]) -> list[Block]:
     summary = results.summary
-    measures = [name for name in summary if f"{name}_low" in summary]
-    table = pd.DataFrame(
-        {
-            name: list(map(with_interval, summary[name], summary[f"{name}_low"], summary[f"{name}_high"]))
-            for name in measures
-        },
-        index=labels,
-    )
-    table = (
-        table.T.reset_index(names="measure")
-        if len(labels) <= 4
-        else table.iloc[:, :30].reset_index(names="condition")
-    )
+    cells = {
+        each.mean: list(map(with_interval, *(summary[name] for name in each))) for each in results.measures
+    }
+    table = pd.DataFrame(cells, index=labels)
+    table, heading = (table.T, "measure") if len(labels) <= 4 else (table.iloc[:, :30], "condition")
+    table = table.reset_index(names=heading, allow_duplicates=True)
     notes = ["Means over participants, with 95% intervals."]
     if len(labels) > len(COLOURS):
         notes.append(f"The figures show the first {len(COLOURS)} conditions.")

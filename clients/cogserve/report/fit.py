@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from cogserve.fitting.checks import GOOD, OBSERVED, SWITCHES
-from cogserve.fitting.setting import Setting
+from cogserve.data.choice_data import some_of
+from cogserve.fitting.checks import GOOD, SWITCHES
+from cogserve.fitting.setting import settings_from_task
 from cogserve.report.page import Block, Code, Plot, Section, number, save_figure, with_interval, write_page
 from cogserve.report.plots import COLOURS, panels, styled
-from cogserve_specs.fit import CHANCE, Fit, Model
+from cogserve_specs.fit import CHANCE, OBSERVED, Fit, Model
 
 if TYPE_CHECKING:
     from cogserve.fitting.fit import Fits
@@ -21,7 +22,7 @@ _MOST_DRAWN = 8
 
 
 @styled()
-def write_report(folder: Path, spec: Fit, setting: Setting, results: "Fits") -> None:
+def write_report(folder: Path, spec: Fit, results: "Fits") -> None:
     comparison, best = results.comparison, results.comparison.model[0]
     single = results.fits.participant.nunique() == 1  # pooled, or one person
     figures = {"comparison": _comparison(comparison, single), "checks": _checks(results, spec)}
@@ -30,10 +31,7 @@ def write_report(folder: Path, spec: Fit, setting: Setting, results: "Fits") -> 
     sections = [
         Section("Comparison", [*_tables(comparison, spec, single), figures["comparison"]]),
         Section("Predictive checks", [figures["checks"]]),
-        *(
-            Section(f"Estimates: {model.title}", list(_estimates(model, setting, results)))
-            for model in spec.models
-        ),
+        *(Section(f"Estimates: {model.title}", list(_estimates(model, results))) for model in spec.models),
         Section("How the data were read", [Code(results.data.describe())]),
     ]
     people, trials = (results.data.totals()[name] for name in ("participants", "trials"))
@@ -134,28 +132,54 @@ def _curve(axes: Axes, trial: pd.Series, rows: pd.DataFrame, colour: str, source
     )
 
 
-def _estimates(model: Model, setting: Setting, results: "Fits") -> Iterator[Block]:
-    fits, ranges = results.fits[results.fits.model == model.title], model.ranges(setting.payoff_size)
-    estimates = results.parameters[results.parameters.model == model.title].groupby("parameter", sort=False)
-    fixed = "".join(f" {name} is fixed at {value}." for name, value in model.fixed.items())
-    flags = fits["flags"].str.split("; ").explode().value_counts()
-    raised = [
-        f"{flag} ({count})" for flag, count in flags.items() if flag and not str(flag).endswith("at a bound")
+def _estimates(model: Model, results: "Fits") -> Iterator[Block]:
+    fits = results.fits[results.fits.model == model.title]
+    fixed = [f"{name} is fixed at {value}." for name, value in model.fixed.items()]
+    from_task = [
+        f"{name} is {_alternatives(fits[name])}."
+        for name in settings_from_task(model)
+        if model.fixed.get(name) is None
     ]
-    flagged = f" Flagged: {', '.join(raised)}." if raised else ""
-    yield f"Choice rule: {model.agent().choice_rule}.{fixed}{flagged}"
-    rows = []
-    for name, span in ranges.items():
-        each = estimates.get_group(name)
-        row = {"parameter": name, "range": f"{number(span.low)} to {number(span.high)}"}
-        if len(fits) == 1:
-            row["estimate [95% interval]"] = with_interval(*each[["estimate", "low", "high"]].iloc[0])
-            row["at a bound"] = "yes" if each.at_bound.any() else "no"
-        else:
-            row["median [quartiles]"] = with_interval(*each.estimate.quantile([0.5, 0.25, 0.75]).round(6))
-            row["at a bound"] = f"{each.at_bound.mean():.0%}"
-            row["interval spans the whole range"] = (
-                f"{((each.low <= span.low) & (each.high >= span.high)).mean():.0%}"
-            )
-        rows.append(row)
-    yield pd.DataFrame(rows)
+    yield " ".join([f"Choice rule: {model.agent().choice_rule}.", *fixed, *from_task])
+    if len(flagged := fits["flags"][fits["flags"] != ""]):
+        causes = ", ".join(
+            f"{flag} ({count})" for flag, count in flagged.str.split("; ").explode().value_counts().items()
+        )
+        yield f"Flagged: {len(flagged):,} of {len(fits):,} fits. The flags are: {causes}."
+    parameters = results.parameters[results.parameters.model == model.title]
+    describe = _one_estimate if len(fits) == 1 else _many_estimates
+    yield pd.DataFrame(
+        {"parameter": name, "range": _alternatives(_ranges(each)), **describe(each)}
+        for name, each in parameters.groupby("parameter", sort=False)
+    )
+    if len(fits) > 1 and not parameters.identified.all():
+        yield "Medians and quartiles leave out estimates that are not identified: any value fits as well."
+
+
+def _one_estimate(row: pd.DataFrame) -> dict[str, str]:
+    estimate = with_interval(*row[["estimate", "low", "high"]].iloc[0])
+    return {
+        "estimate [95% interval]": estimate if row.identified.all() else "not identified",
+        "at a bound": "yes" if row.at_bound.any() else "no",
+    }
+
+
+def _many_estimates(rows: pd.DataFrame) -> dict[str, str]:
+    identified = rows.estimate[rows.identified]
+    spans_range = (rows.low <= rows.lower_bound) & (rows.high >= rows.upper_bound)
+    return {
+        "median [quartiles]": with_interval(*identified.quantile([0.5, 0.25, 0.75]).round(6)),
+        "not identified": f"{len(rows) - len(identified):,} of {len(rows):,}",
+        "at a bound": f"{rows.at_bound.mean():.0%}",
+        "interval spans the whole range": f"{spans_range.mean():.0%}",
+    }
+
+
+def _ranges(rows: pd.DataFrame) -> pd.Series:
+    return rows.lower_bound.map(number) + " to " + rows.upper_bound.map(number)
+
+
+def _alternatives(values: pd.Series) -> str:
+    """People's values follow their own payoffs, and so may differ."""
+    shown = [number(value) if isinstance(value, float) else str(value) for value in values.unique()]
+    return shown[0] if len(shown) == 1 else f"{some_of(shown, 4)}, by participant"

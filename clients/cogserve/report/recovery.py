@@ -60,7 +60,10 @@ def _confusion(confusion: pd.DataFrame) -> Plot:
 def _scatter(parameters: pd.DataFrame) -> Plot:
     groups = parameters.groupby("parameter", sort=False)
     figure, grid = panels(len(groups), across=4 if len(groups) in (4, 8) else 3, height=2.8)
-    for axes, (name, each) in zip(grid, groups, strict=True):
+    for axes, (name, everybody) in zip(grid, groups, strict=True):
+        axes.set(title=str(name), xlabel="true", ylabel="fitted")
+        if (each := everybody[everybody.identified]).empty:
+            continue
         true, spread = each["true"], np.ptp(each["true"]) or 1
         low = max(each.estimate.min(), true.min() - spread)
         high = min(each.estimate.max(), true.max() + spread)
@@ -73,7 +76,8 @@ def _scatter(parameters: pd.DataFrame) -> Plot:
         axes.plot(true[~beyond], shown[~beyond], "o", ms=3.5, color=COLOURS[0])
         axes.plot(true[beyond], shown[beyond], "x", ms=4, color=COLOURS[1])
         axes.plot(*2 * [[true.min(), true.max()]], color="black", lw=1)
-        axes.set(title=str(name), xlabel="true", ylabel="fitted")
     return Plot(
-        figure, "Estimates with 95% intervals. The line is perfect recovery; crosses lie beyond the axis."
+        figure,
+        "The estimates that are identified, with 95% intervals. "
+        "The line is perfect recovery; crosses lie beyond the axis.",
     )

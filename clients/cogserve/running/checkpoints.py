@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cogserve.folders import flush, write_file
+from cogserve.folders import flush, flush_folder, write_file
 from cogserve.running.recorder import Recorder
 from cogserve.running.schedule import Schedule
 from cogserve.running.session import Session
@@ -20,6 +20,9 @@ def save(schedule: Schedule, recorder: Recorder) -> None:
     session, folder = schedule.session, recorder.folder
     recorder.spill()
     older = _saved(folder)
+    if not older:  # the cohort's folder and its parent are new
+        flush_folder(folder.parent)
+        flush_folder(folder.parent.parent)
     for part in folder.glob("*.arrow"):
         if not older or part.stem[-6:] >= older[-1].name[-6:]:
             flush(part)

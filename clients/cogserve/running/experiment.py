@@ -14,20 +14,21 @@ from cogserve import folders
 from cogserve.connections import Services
 from cogserve.demonstrations.teaching import check_demonstrations
 from cogserve.results import Results
+from cogserve.resuming import UNFINISHED, check_available, working_in
 from cogserve.running import assembly
 from cogserve.running.assignment import FINISHED, Assignment, play, play_elsewhere
-from cogserve.running.inputs import file_hashes
-from cogserve.running.plan import Job, cohort_sizes, divide, whole_jobs
+from cogserve.running.inputs import file_hashes, notes_on
+from cogserve.running.plan import Job, check_length, cohort_sizes, divide, whole_jobs
 from cogserve.running.session import open_session
 from cogserve.running.trial_table import COMMON_COLUMNS, own_columns, trial_schema
 from cogserve.workers import Workers
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_specs.base import InputError
+from cogserve_specs.base import Extent, InputError
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import Source, load
 
-MOST_STEPS = 10**11
 _CLUSTER_PIECES = 16
+_LAST_TABLE = "participants.parquet"
 
 
 def run(
@@ -49,42 +50,37 @@ def run(
     """
     experiment = load(spec, Experiment)
     services, pool = Services(dict(connect or {})), Workers(workers, scheduler)
-    resume = resume and out is not None and (Path(out) / "run.json").exists()
-    if out is not None and not resume:
-        folders.check_unused(Path(out), ", or --resume an interrupted run")
+    if out is not None:
+        check_available(Path(out), resume)
     jobs = whole_jobs(experiment)
     services.check_names(used=[spec.service for job in jobs for spec in (job.task, job.agent)])
     tasks = [_rehearse(job, services) for job in jobs]
+    check_length(jobs, [Extent(task.cases, 1 if task.sequential else task.max_steps) for task in tasks])
+    described = _describe(experiment, jobs, tasks, pieces=max(workers, _CLUSTER_PIECES if scheduler else 1))
+    libraries = [spec.extra[1] for job in jobs for spec in (job.task, job.agent) if spec.extra]
     folder = Path(tempfile.mkdtemp(prefix="cogserve-") if out is None else out)
     try:
-        manifest = _describe(
-            experiment, cohort_sizes(jobs, tasks, max(workers, _CLUSTER_PIECES if scheduler else 1))
-        )
-        if resume:
-            manifest = _resumed(folder, manifest)
-        else:
-            folders.write_manifest(folders.claim(folder), manifest)
-        if not (folder / "participants.parquet").exists():
-            unfinished, name = folder / "unfinished", manifest["id"]
-            cohorts = [
-                Assignment(job, f"{name}-{number}", unfinished / str(number), services, checkpoint_seconds)
-                for number, job in enumerate(divide(jobs, manifest["cohorts"]), 1)
-            ]
-            _play_all(cohorts, pool, folder, experiment, tasks)
-        shutil.rmtree(folder / "unfinished", ignore_errors=True)
-        results = Results(folder)
+        with working_in(
+            folder, experiment, described, resume=resume, last_file=_LAST_TABLE, libraries=libraries
+        ) as manifest:
+            if not (folder / _LAST_TABLE).exists():
+                unfinished, name = folder / UNFINISHED, manifest["id"]
+                cohorts = [
+                    Assignment(
+                        job, f"{name}-{number}", unfinished / str(number), services, checkpoint_seconds
+                    )
+                    for number, job in enumerate(divide(jobs, manifest["cohorts"]), 1)
+                ]
+                _play_all(cohorts, pool, folder, experiment, tasks)
+            results = Results(folder)
+            if out is not None:
+                _write_summaries(results, report)
     except BaseException:
         if out is None:
             shutil.rmtree(folder)
         raise
     if out is None:
         weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
-        return results
-    folders.write_csv(folder / "summary.csv", results.summary)
-    if report:
-        from cogserve.report.experiment import write_report
-
-        write_report(results)
     return results
 
 
@@ -94,48 +90,49 @@ def _rehearse(job: Job, services: Services) -> TaskInfo:
     with open_session(job.part(slice(1)), services) as session:
         task = session.environment.task
         measures = ["steps", "return", *task.measures, *session.agents.measures]
-    for names in (
-        ["condition", "participant", "phase", "episode", *measures],
-        COMMON_COLUMNS + own_columns(task),
-    ):
-        if twice := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"the results would have two columns called {twice[0]!r}")
+    _check_columns(task, measures)
     for rule in (rule for phase in job.phases for rule in phase.stop):
         if rule.measure not in measures:
             raise InputError(
                 f"stop.measure: there is no {rule.measure!r}; the measures are {', '.join(measures[:30])}"
             )
-    steps = job.size * job.episodes(task) * (1 if task.sequential else task.max_steps)
-    if steps > MOST_STEPS:
-        raise InputError(
-            f"participants x episodes x trials come to {steps:.0e} steps, over the limit of {MOST_STEPS:.0e}"
-        )
     return task
 
 
-def _describe(experiment: Experiment, cohorts: list[list[int]]) -> dict[str, Any]:
+def _check_columns(task: TaskInfo, measures: list[str]) -> None:
+    """Tasks and agents name their own columns, which must not take the place of ours or of each other's."""
+    for names in (
+        ["condition", "participant", "member", "phase", "epoch", "episode", "episodes", "stopped", *measures],
+        ["member", *COMMON_COLUMNS, *own_columns(task)],
+        ["options", "choice", *(feature.name for feature in task.attributes)],
+    ):
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(
+                f"the results would have two columns called {twice[0]!r}; give yours another name"
+            )
+
+
+def _describe(
+    experiment: Experiment, jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int
+) -> dict[str, Any]:
     return {
         "id": uuid4().hex,
-        "cohorts": cohorts,  # kept, so that a resumed run is divided as it was
-        "spec": experiment.model_dump(mode="json"),
+        "cohorts": cohort_sizes(jobs, tasks, pieces),  # kept, so that a resumed run is divided as it was
         "conditions": [
             {"condition": each.number, "agent": each.agent_name, **each.swept}
             for each in experiment.conditions
         ],
-        "given": experiment.model_dump(mode="json", exclude_unset=True),
         "files": file_hashes(experiment),
+        "notes": notes_on(job.task for job in jobs),
     }
 
 
-def _resumed(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
-    stored = folders.read_manifest(folder)
-    # Read again, so that a field added by a later release makes no difference.
-    started_with = load(stored["given"], Experiment).model_dump(mode="json") if "given" in stored else None
-    if json.dumps(started_with) != json.dumps(manifest["spec"]):
-        raise InputError(f"cannot resume: the run in {folder} was started with another spec")
-    if stored["files"] != manifest["files"]:
-        raise InputError(f"cannot resume: an input file has changed since the run in {folder} was started")
-    return stored
+def _write_summaries(results: Results, report: bool) -> None:
+    folders.write_csv(results.folder / "summary.csv", results.summary)
+    if report:
+        from cogserve.report.experiment import write_report
+
+        write_report(results)
 
 
 def _play_all(
@@ -151,7 +148,7 @@ def _play_all(
         names = {cohort.name for cohort in waiting}
         for cohort in cohorts:
             for name, content in next(played).items() if cohort.name in names else ():
-                cohort.folder.mkdir(parents=True, exist_ok=True)
+                folders.make_folder(cohort.folder)
                 folders.write_file(cohort.folder / Path(name).name, content)
             yield cohort
         next(played, None)

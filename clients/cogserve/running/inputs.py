@@ -26,6 +26,16 @@ def with_files_read(task: TaskSpec) -> TaskSpec:
     return task
 
 
+def notes_on(tasks: Iterable[TaskSpec]) -> list[str]:
+    """How the user's own tables were understood, once their files are read."""
+    tables = (task.truth_table() for task in tasks if isinstance(task, BooleanSpec) and task.table)
+    notes = (
+        f"The truth table's inputs are {', '.join(table.inputs)}; its outputs are {', '.join(table.outputs)}."
+        for table in tables
+    )
+    return list(dict.fromkeys(notes))
+
+
 def file_hashes(experiment: Experiment) -> dict[str, str]:
     return hash_files(experiment.files())
 

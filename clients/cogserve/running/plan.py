@@ -12,8 +12,8 @@ from cogserve.running.inputs import with_files_read
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.options import digest
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_specs.base import AgentSpec, InputError, TaskSpec
-from cogserve_specs.experiment import Condition, Experiment, Spread
+from cogserve_specs.base import AgentSpec, Extent, InputError, TaskSpec
+from cogserve_specs.experiment import Condition, Experiment, Spread, too_long
 from cogserve_specs.phases import Phase
 
 _USUAL_COHORT, _STEPS_TOGETHER = 10_000, 4_000_000
@@ -59,6 +59,15 @@ def whole_jobs(experiment: Experiment) -> list[Job]:
 
     groups = [list(group) for _, group in itertools.groupby(experiment.conditions, shared)]
     return [_job(experiment, group, with_files_read(group[0].task)) for group in groups]
+
+
+def check_length(jobs: Sequence[Job], tasks: Sequence[Extent]) -> None:
+    """Only a service knows the extent of a plug-in's task, so the spec's own check may have let it pass."""
+    steps = sum(
+        job.size * phase.steps(task) for job, task in zip(jobs, tasks, strict=True) for phase in job.phases
+    )
+    if objection := too_long(steps):
+        raise InputError(objection)
 
 
 def cohort_sizes(jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int) -> list[list[int]]:

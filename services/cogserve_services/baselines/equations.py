@@ -28,6 +28,9 @@ _SPECS = (
 WSLS, Q_LEARNING, PVL_DELTA, PVL_DECAY, VPP, ORL = range(len(_SPECS))
 VALUE, FREQUENCY, PERSEVERATION = TRACKED = range(3)
 
+NO, YES, NOT_YET = range(3)
+"""Whether an agent can lose. Where nobody knows the task's range, it can once it has."""
+
 _NUMBERS = sorted({name for spec in _SPECS for name in spec.per_member} | {"unit", "aspiration", "can_lose"})
 _RECORD = np.dtype([("model", np.int64), *((name, np.float64) for name in _NUMBERS)])
 _NEVER = 1e-300  # a chance whose logarithm is finite, so that a lone open option can still be chosen
@@ -38,9 +41,12 @@ def records(
 ) -> AnyArray:
     table = np.zeros(size, _RECORD)
     table["model"] = _SPECS.index(type(spec))
-    table["unit"] = spec.payoff_unit or task.reward_unit or 1
+    usual = spec.settings_from(task.reward_low, task.reward_high, task.reward_unit)
+    table["unit"] = spec.payoff_unit or usual["payoff_unit"]
     table["aspiration"] = spec.aspiration
-    table["can_lose"] = task.reward_low < spec.aspiration
+    table["can_lose"] = usual["can_lose"] if spec.can_lose is None else spec.can_lose
+    if spec.can_lose is None and not usual["can_lose"] and not task.HasField("reward_low"):
+        table["can_lose"] = NOT_YET
     for name in spec.per_member:
         table[name] = parameters[name]
     _derive(table)
@@ -59,7 +65,9 @@ def _derive(table: AnyArray) -> None:
 @lean_kernel
 def update(mind: Floats, p: Record, action: int, reward: float) -> None:
     x = (reward - p.aspiration) / p.unit
-    gain = x > 0 or (x == 0 and p.can_lose > 0)
+    if x < 0 and p.can_lose == NOT_YET:
+        p.can_lose = YES
+    gain = x > 0 or (x == 0 and p.can_lose == YES)
     if p.model == WSLS:
         _stay_or_shift(mind, action, p.win_stay if gain else 1 - p.lose_shift)
     elif p.model == Q_LEARNING:

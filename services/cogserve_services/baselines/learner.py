@@ -4,7 +4,7 @@ import numpy as np
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
 from cogserve_api.errors import require
-from cogserve_services.baselines.equations import TRACKED, prefer, records, update
+from cogserve_services.baselines.equations import NO, NOT_YET, TRACKED, prefer, records, update
 from cogserve_services.compiled import kernel
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions
 from cogserve_services.softmax import sample
@@ -19,6 +19,8 @@ class Baseline(Learner[BaselineSpec]):
         require(cohort.task.actions, f"task.actions: {spec.kind} needs one fixed list of options")
         self.options = cohort.options
         self.parameters = records(spec, cohort.task, cohort.parameters, cohort.size)
+        unsure = (self.parameters["can_lose"] == NOT_YET).any()
+        self.found_out = {"can_lose": self.parameters["can_lose"]} if unsure else {}
         self.minds = np.zeros((cohort.size, len(TRACKED), len(cohort.task.actions)))
         self.streams = open_streams(cohort.keys, "choice")
 
@@ -38,10 +40,11 @@ class Baseline(Learner[BaselineSpec]):
             _learn(self.minds, self.parameters, np.full(len(actions), member), actions, demonstration.reward)
 
     def state(self) -> State:
-        return {"minds": self.minds, "streams": self.streams}
+        return {"minds": self.minds, "streams": self.streams, **self.found_out}
 
     def restore(self, saved: State) -> None:
-        super().restore(saved)
+        as_in_first_release = {name: np.full_like(values, NO) for name, values in self.found_out.items()}
+        super().restore(as_in_first_release | saved)
         require(np.isfinite(self.minds).all(), "snapshot: the array minds must be finite")
 
     def _open(self, situation: Situation) -> tuple[Ints, Ints, Ints]:

@@ -20,6 +20,8 @@ class BaselineSpec(FittableSpec):
     """Payoffs are divided by this. If left out it is the task's own: 100 on the Iowa task, otherwise 1."""
     aspiration: Amount = 0
     """Payoffs are gains and losses from this level. Meeting it exactly is a gain only if less is possible."""
+    can_lose: bool | None = None
+    """Whether less is possible. If left out the task says; without a task, it is once less has been paid."""
 
     service = "baselines"
     implementation = "cogserve_services.baselines.learner:Baseline"
@@ -27,6 +29,9 @@ class BaselineSpec(FittableSpec):
 
     def requires(self) -> set[Trait]:
         return {Trait.FIXED_ACTIONS, Trait.INDEPENDENT_TRIALS}
+
+    def settings_from(self, lowest: float, highest: float, unit: float) -> dict[str, float | bool]:
+        return {"payoff_unit": unit or 1.0, "can_lose": lowest < self.aspiration}
 
 
 class WslsSpec(BaselineSpec):

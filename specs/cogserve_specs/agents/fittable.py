@@ -42,6 +42,10 @@ class FittableSpec(AgentSpec):
     simulated_likelihood: ClassVar[bool] = False
     """True where the likelihood is counted from draws, and so moves in small steps."""
 
+    def settings_from(self, lowest: float, highest: float, unit: float) -> dict[str, float | bool]:
+        """What its fields that are None come to, on a task with this range and unit of payoffs."""
+        return {}
+
     def scoring_work(self, trials: Any, options: int, draws: int) -> Any:
         """Roughly the most nanoseconds that one replay takes, for a number of trials or an array of them."""
         return 15 * options * trials

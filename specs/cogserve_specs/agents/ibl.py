@@ -144,6 +144,9 @@ class IblSpec(PrimedSpec, FittableSpec):
     def credit_discount(self, sequential: bool) -> float:
         return self.discount if self.utility == "return" or (sequential and not self.utility) else 0
 
+    def settings_from(self, lowest: float, highest: float, unit: float) -> dict[str, float | bool]:
+        return {"default_utility": highest}
+
     def scoring_work(self, trials: Any, options: int, draws: int) -> Any:
         return trials * (trials + options) * (options + draws / 4)
 

@@ -38,5 +38,8 @@ class IblSoftmaxSpec(FittableSpec):
     def requires(self) -> set[Trait]:
         return {Trait.FIXED_ACTIONS, Trait.INDEPENDENT_TRIALS}
 
+    def settings_from(self, lowest: float, highest: float, unit: float) -> dict[str, float | bool]:
+        return {"inverse_temperature": 2 / (unit or 1)}
+
     def scoring_work(self, trials: Any, options: int, draws: int) -> Any:
         return trials * (trials + 15 * options) * options

@@ -24,3 +24,26 @@ def test_true_values_can_come_from_a_fit(tmp_path):
     assert sorted(truths) == [(0.2, 0.4)] * 2 + [(0.7, 0.9)] * 2
     with pytest.raises(cogserve.InputError, match="holds no fits of vpp"):
         cogserve.recover(models="vpp", **settings)
+
+
+def test_fits_in_another_unit_are_refused_and_unidentified_values_are_not_drawn(tmp_path):
+    flags = ["", "win_stay at a bound", "lose_shift not identified"]
+    fits = pd.DataFrame({"model": "wsls", "win_stay": 0.5, "lose_shift": [0.2, 0.4, 0.99], "flags": flags})
+    fits.assign(payoff_unit=100).to_csv(tmp_path / "fits.csv", index=False)
+    settings = {"models": "wsls", "participants": 3, "parameters": str(tmp_path / "fits.csv")}
+    drawn = cogserve.recover(task="iowa", **settings).parameters.query("parameter == 'lose_shift'")
+    assert sorted(drawn["true"]) == pytest.approx([0.2, 0.3, 0.4])
+    with pytest.raises(cogserve.InputError, match="payoff_unit of 100, and on this task it would be 1;"):
+        cogserve.recover(task="bandit", **settings)
+
+
+def test_what_a_design_cannot_identify_is_counted_and_not_scored(tmp_path):
+    task = {"kind": "bandit", "trials": 40, "options": {"a": {"outcomes": [1]}, "b": {"outcomes": [2]}}}
+    settings = {"task": task, "models": "wsls", "participants": 5}
+    results = cogserve.recover(out=tmp_path, **settings)
+    summary = results.recovery.set_index("parameter")
+    assert summary.not_identified.to_dict() == {"win_stay": 0, "lose_shift": 1}
+    assert summary.interval_coverage.isna().tolist() == [False, True]
+    again = cogserve.recover(out=tmp_path, resume=True, **settings)
+    for name, table in vars(results).items():
+        pd.testing.assert_frame_equal(getattr(again, name), table, check_dtype=False)

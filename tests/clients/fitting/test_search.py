@@ -38,7 +38,8 @@ def test_intervals_are_those_of_a_correlated_gaussian_cut_at_the_bounds():
         a, b = (x - 1) / 2, (y - np.array([5, 0.5])[problem]) / 0.5
         return (a * a - 2 * 0.9 * a * b + b * b) / (2 * (1 - 0.9**2))
 
-    low, high, _ = profile(surface(cost), minimise(surface(cost), 2, effort=1, seed=1))
+    low, high, _, is_flat = profile(surface(cost), minimise(surface(cost), 2, effort=1, seed=1))
+    assert not is_flat.any()
     z = norm.ppf(0.975)
     assert SPACE.values(low[0]) == pytest.approx([1 - 2 * z, 5 - 0.5 * z], abs=0.03)
     assert SPACE.values(high[0]) == pytest.approx([1 + 2 * z, 5 + 0.5 * z], abs=0.03)
@@ -47,5 +48,6 @@ def test_intervals_are_those_of_a_correlated_gaussian_cut_at_the_bounds():
 
 def test_a_parameter_that_does_not_matter_gets_the_whole_range():
     flat = surface(lambda _, x, y: (x - 1) ** 2)
-    low, high, _ = profile(flat, minimise(flat, 1, effort=0.1, seed=1))
+    low, high, _, is_flat = profile(flat, minimise(flat, 1, effort=0.1, seed=1))
+    assert is_flat.tolist() == [[False, True]]
     assert (SPACE.values(low)[0, 1], SPACE.values(high)[0, 1]) == (0, 10)

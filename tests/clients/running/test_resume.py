@@ -1,14 +1,17 @@
+import json
 import os
 import signal
 import subprocess
+from unittest import mock
 
 import pandas as pd
 import pytest
 import yaml
 
 import cogserve
-from cogserve.running import checkpoints
+from cogserve.running import assignment, checkpoints
 from tests.processes import COGSERVE, wait_until
+from tests.processes import cogserve as command
 
 SPEC = {
     "participants": 4,
@@ -114,3 +117,34 @@ def test_ctrl_c_stops_the_workers_and_leaves_a_resumable_folder(tmp_path):
     )
     resumed = cogserve.run(spec, tmp_path / "out", resume=True, report=False)
     pd.testing.assert_frame_equal(resumed.trials, cogserve.run(spec).trials)
+
+
+@pytest.mark.parametrize(("package", "starts_over"), [("cogserve", True), ("numba", True), ("torch", False)])
+def test_a_run_never_mixes_two_releases(package, starts_over, undisturbed, tmp_path, monkeypatch, caplog):
+    interrupt(tmp_path, monkeypatch, 50)
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    manifest["versions"][package] = "0.0.1"
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    interrupt_again = mock.patch.object(assignment, "open_session", side_effect=KeyboardInterrupt)
+    with interrupt_again, pytest.raises(KeyboardInterrupt):
+        cogserve.run(SPEC, tmp_path, resume=True)
+    assert (f"started under {package} 0.0.1" in caplog.text) == starts_over
+    assert any(tmp_path.glob("unfinished/1/checkpoint-*")) != starts_over
+    assert any(tmp_path.glob("unfinished-*/unfinished/1/checkpoint-*")) == starts_over
+    assert_finishes_as(undisturbed, tmp_path)
+    assert not any(tmp_path.glob("unfinished*"))
+    assert (cogserve.Results(tmp_path).manifest["versions"][package] != "0.0.1") == starts_over
+
+
+def test_a_folder_has_one_writer_and_a_dead_one_is_no_obstacle(undisturbed, tmp_path):
+    (tmp_path / "spec.yaml").write_text(yaml.safe_dump(SPEC, sort_keys=False))
+    arguments = ["run", tmp_path / "spec.yaml", "--out", tmp_path / "out", "--resume"]
+    with subprocess.Popen([*COGSERVE, *arguments, "--checkpoint-seconds", "0"]) as first:
+        wait_until(lambda: any(tmp_path.glob("out/unfinished/*/checkpoint-*")), "a checkpoint")
+        first.send_signal(signal.SIGSTOP)
+        second = command(*arguments)
+        first.kill()
+    assert (second.returncode, second.stderr.count("\n")) == (2, 1)
+    assert "another cogserve is writing" in second.stderr
+    assert_finishes_as(undisturbed, tmp_path / "out")
+    assert not any((tmp_path / "out").glob(".*"))

@@ -7,7 +7,11 @@ from scipy import stats
 
 import cogserve
 from cogserve.running import assembly, recorder, testing
+from cogserve.summary import interval
+from cogserve_specs.base import TaskSpec
+from cogserve_specs.tasks.bandit import BanditSpec
 from tests.examples import PAIRS, small_agent, small_task
+from tests.processes import cogserve as command
 
 RISKY = {
     "participants": 300,
@@ -185,3 +189,68 @@ def test_a_tasks_own_column_may_be_called_ending():
     trials = cogserve.run({"participants": 1, "task": task, "agent": {"kind": "random"}}).trials
     assert sorted(trials.ending) == [0, 1]
     assert trials.terminated.all()
+
+
+@pytest.mark.parametrize(
+    "labels", [["gamble", "gamble_high", "gamble_"], ["gamble_low", "gamble"], ["low", "high"]]
+)
+def test_no_label_collides_with_a_name_in_the_summary(labels, tmp_path):
+    options = {label: {"mean": mean} for mean, label in enumerate(labels)}
+    spec = {
+        "participants": 9,
+        "task": {"kind": "bandit", "options": options},
+        "agents": {"measure": {"kind": "ibl"}},
+    }
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+    printed = command("run", tmp_path / "spec.json", "--out", tmp_path / "out").stdout
+    results, summary = cogserve.Results(tmp_path / "out"), pd.read_csv(tmp_path / "out/summary.csv").iloc[0]
+    for label, measure in zip(labels, results.measures[-len(labels) :], strict=True):
+        assert measure.mean == f"share_{label}"
+        assert measure.mean in printed.split()
+        assert summary[list(measure)].tolist() == pytest.approx(interval(results.participants[measure.mean]))
+
+
+def test_no_phase_collides_with_another_in_the_summary():
+    task = {"kind": "bandit", "options": {"a": {"mean": 0}, "return": {"mean": 5}}}
+    phases = [{"name": "x"}, {"name": "x_share"}]
+    summary = cogserve.run(
+        {"participants": 2, "task": task, "agent": {"kind": "ibl"}, "phases": phases}
+    ).summary
+    assert summary.x_share_return[0] <= 1 < summary.x_share_return_[0]
+
+
+@pytest.mark.parametrize("name", ["member", "reward", "condition"])
+def test_a_tasks_own_column_cannot_take_the_place_of_ours(name):
+    task = {"kind": "boolean", "columns": [name, "out"], "table": [[0, 1], [1, 0]]}
+    with pytest.raises(cogserve.InputError, match=f"two columns called '{name}'"):
+        cogserve.run({"task": task, "agent": {"kind": "random"}})
+
+
+def test_an_outcome_that_cannot_occur_changes_nothing():
+    def trials(outcomes, probabilities):
+        options = {"safe": {"outcomes": [3]}, "risky": {"outcomes": outcomes, "probabilities": probabilities}}
+        task, agents = {"kind": "bandit", "options": options}, [{"kind": "ibl"}, {"kind": "wsls"}]
+        return cogserve.run({"participants": 20, "task": task, "agents": agents}).trials
+
+    pd.testing.assert_frame_equal(
+        trials([-9, 4, 1000, 0, 50], [0, 0.8, 0, 0.2, 0]), trials([4, 0], [0.8, 0.2])
+    )
+
+
+def test_a_folder_may_be_named_like_an_address(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spec = {
+        "participants": 2,
+        "episodes": 2,
+        "task": {"kind": "iowa", "trials": 10},
+        "agent": {"kind": "wsls"},
+    }
+    assert len(cogserve.run(spec, "run-12:30").trials) == 40
+    assert len(cogserve.fit("run-12:30", "fit-12:30", task="iowa", models="wsls").fits) == 2
+
+
+def test_the_limit_on_steps_holds_where_only_the_service_knows_the_task(monkeypatch):
+    monkeypatch.setattr(BanditSpec, "extent", TaskSpec.extent)
+    spec = {"participants": 10**4, "task": {"kind": "bandit"}, "agent": {"kind": "random"}}
+    with pytest.raises(cogserve.InputError, match=r"1.3e\+11 steps"):
+        cogserve.run(spec | {"sweep": {"task.trials": [6 * 10**6, 7 * 10**6]}})

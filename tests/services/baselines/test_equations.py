@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,3 +104,20 @@ def test_the_many_labs_reference_likelihoods_agree(outside_data, kind):
         nll = scorer.nll(person, {name: fits[name].to_numpy() for name in Model(kind=kind).ranges()})
     assert len(nll) == 617
     assert nll == pytest.approx(fits.negative_log_likelihood.to_numpy(), abs=1e-6, rel=0)
+
+
+def stays_after(rewards, **settings):
+    """Whether a live agent that stays after gains, and only then, stays after each reward."""
+    agent = cogserve.Agent({"kind": "wsls", "win_stay": 1, "lose_shift": 1, **settings}, seed=1)
+    choices = [agent.choose(["a", "b"])]
+    for reward in rewards:
+        agent.respond(reward)
+        agent = agent.clone()
+        choices.append(agent.choose(["a", "b"]))
+    return [last == choice for last, choice in itertools.pairwise(choices)]
+
+
+def test_without_a_task_nothing_is_a_gain_once_less_has_been_paid():
+    assert stays_after([1, 0, -50, 0]) == [True, False, False, True]
+    assert stays_after([0], can_lose=True) == [True]
+    assert stays_after([-50, 0], can_lose=False) == [False, False]

@@ -1,5 +1,6 @@
 // A person plays. The server holds the task, and each step waits for its answer.
 import { $, complain, element, showOnly, sleep } from "./dom.js";
+import { ignoreRepeats } from "./presses.js";
 import { STEP_MS, sceneFor } from "./scenes.js";
 
 const INSTRUCTIONS = {
@@ -24,8 +25,12 @@ export function record(setup) {
   for (const paragraph of text.split("\n\n")) element("p", paragraph, $("instructions"));
   showOnly("welcome");
   $("code").focus();
+  ignoreRepeats();
+  let joined = false;
   $("join").onsubmit = async (event) => {
     event.preventDefault();
+    if (joined) return;
+    joined = true;
     complain("");
     const line = new Line($("code").value.trim());
     try {
@@ -35,6 +40,7 @@ export function record(setup) {
       complain(error.message);
     } finally {
       line.socket.close();
+      joined = false;
     }
   };
 }
@@ -59,16 +65,16 @@ async function balance(setup, scene, line, view) {
   await spaceBar();
   $("message").textContent = "";
   $("speed").disabled = true;
-  let shownAt = performance.now();
-  let due = shownAt;
+  let steppedAt = performance.now();
+  let due = steppedAt;
   let row;
   do {
     due = Math.max(due + STEP_MS / $("speed").value, performance.now());
     await sleep(due - performance.now());
     while (document.hidden) await sleep(200); // nobody is playing a hidden tab
-    const choice = keys.read();
-    ({ row, view } = await line.ask(choice, shownAt));
-    shownAt = performance.now();
+    const [choice, since] = [keys.read(), steppedAt];
+    steppedAt = performance.now(); // before the wait for the server, which the next step's time then includes
+    ({ row, view } = await line.ask(choice, steppedAt - since));
     $("score").textContent = scene.score(row.step);
     if (!ended(row)) scene.draw(view.observation, choice);
   } while (!ended(row));
@@ -90,7 +96,7 @@ async function draw(setup, scene, line, view) {
     const choice = await new Promise((resolve) => {
       for (const option of scene.options) option.button.onclick = () => resolve(option.label);
     });
-    ({ row, view } = await line.ask(choice, shownAt));
+    ({ row, view } = await line.ask(choice, performance.now() - shownAt));
     total += row.reward;
   } while (!ended(row));
   $("score").textContent = scene.score(total);
@@ -119,9 +125,9 @@ class Line {
     });
   }
 
-  ask(choice, shownAt) {
+  ask(choice, milliseconds) {
     if (this.socket.readyState !== WebSocket.OPEN) throw new Error(LOST);
-    const responseTime = (performance.now() - shownAt) / 1000;
+    const responseTime = milliseconds / 1000;
     this.socket.send(JSON.stringify({ choice, responseTime, speed: Number($("speed").value) }));
     return this.next();
   }
