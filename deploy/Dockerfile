@@ -1,4 +1,5 @@
 # Two images: `service` for all but DQN, and `dqn`, which adds the CPU build of torch.
+# Each compiles its kernels as the user who will run them, whose cache they go in.
 FROM python:3.11-slim AS base
 ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
 RUN useradd --create-home --uid 10001 cogserve
@@ -14,7 +15,9 @@ FROM base AS dqn
 RUN pip install --constraint constraints.txt --index-url https://download.pytorch.org/whl/cpu torch
 USER cogserve
 WORKDIR /home/cogserve
+RUN cogserve prepare dqn
 
 FROM base AS service
 USER cogserve
 WORKDIR /home/cogserve
+RUN cogserve prepare

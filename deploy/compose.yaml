@@ -18,7 +18,7 @@ x-health: &health
   interval: 15s
   timeout: 10s
   retries: 3
-  start_period: 30s
+  start_period: 300s  # on another processor than the image was built on, a service compiles again
 
 services:
   environment:

@@ -65,7 +65,7 @@ class Tripwire(threading.Thread):
                     if source in writing and self.trip:
                         trip, self.trip = self.trip, None
                         trip()
-                    elif self.trip and b"HSET" in data[:20]:
+                    elif self.trip and b"EVALSHA" in data[:20]:
                         writing.add(other)
                     other.sendall(data)
                     return

@@ -38,7 +38,7 @@ def free_port(in_a_row=1):
             return first
 
 
-def wait_until(condition, what, seconds=120):
+def wait_until(condition, what, seconds=300):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
@@ -88,12 +88,12 @@ class Service(Process):
 class Redis(Process):
     ready = "Ready to accept connections"
 
-    def __init__(self, folder):
+    def __init__(self, folder, *settings):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         durable = ["--dir", folder, "--appendonly", "yes", "--appendfsync", "always", "--save", ""]
         super().__init__(
-            [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, *durable], folder
+            [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, *durable, *settings], folder
         )
 
     def keys(self):

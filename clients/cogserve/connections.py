@@ -1,10 +1,11 @@
 """Reaching a service. Generated stubs take a connection in place of a channel, wherever the service is."""
 
 import os
+import random
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -24,6 +25,16 @@ Method = Callable[[Any], Any]
 GREETING_SECONDS = 3
 CALL_SECONDS = 180  # a step of a large cohort, or the first, which may have to compile
 LONG_CALL_SECONDS = {"Train": 900, "Score": 900, "Teach": 900}
+PATIENCE_SECONDS = 30
+"""How long a call is repeated while its server is too busy or, for a live agent, away."""
+
+# A server whose machine or network has died closes no connection, so only a ping finds it out.
+_KEEPALIVE = [
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 5_000),
+    ("grpc.http2.ping_timeout_ms", 5_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
 
 
 class Connection:
@@ -35,6 +46,13 @@ class Connection:
             self._stubs[stub_class] = stub_class(self)
         stub: Stub = self._stubs[stub_class]
         return stub
+
+    def patient(self) -> "Connection":
+        """The same connection, whose calls are repeated while the service is away."""
+        return self
+
+    def impatient(self) -> "Connection":
+        return self
 
 
 class Embedded(Connection):
@@ -76,7 +94,10 @@ class Remote(Connection):
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
             ("grpc.use_local_subchannel_pool", 1),
+            # Somebody else's server may hang up on a client that pings it.
+            *([] if service.startswith("external_") else _KEEPALIVE),
         ]
+        self._patient = _Patient(self)
         if authority:
             credentials = grpc.ssl_channel_credentials(Path(authority).read_bytes())
             self.channel = grpc.secure_channel(address, credentials, options)
@@ -86,24 +107,29 @@ class Remote(Connection):
     def greet(self) -> None:
         """Fail within seconds unless the service is there and well."""
         check = health_pb2_grpc.HealthStub(self.channel).Check
-        try:
-            status = check(health_pb2.HealthCheckRequest(), timeout=GREETING_SECONDS).status
-        except grpc.RpcError as error:
-            raise self._translate(error) from None
+        status = self._call(check, GREETING_SECONDS, health_pb2.HealthCheckRequest()).status
         if status != health_pb2.HealthCheckResponse.SERVING:
             raise Unavailable(f"{self.name} is not serving; its log says why")
 
     def unary_unary(self, path: str, **codecs: Any) -> Method:
         send = self.channel.unary_unary(path, **codecs)
         seconds = LONG_CALL_SECONDS.get(path.rpartition("/")[2], CALL_SECONDS)
+        return partial(self._call, send, seconds)
 
-        def call(request: Any) -> Any:
+    def patient(self) -> Connection:
+        return self._patient
+
+    def _call(self, send: Callable[..., Any], seconds: float, request: Any) -> Any:
+        """A server that is too busy refuses a call before reading it, so any call can be sent again."""
+        give_up, pause = time.monotonic() + PATIENCE_SECONDS, 0.02
+        while True:
             try:
                 return send(request, timeout=seconds, metadata=self._metadata)
             except grpc.RpcError as error:
-                raise self._translate(error) from None
-
-        return call
+                if not _is_overload(error) or time.monotonic() > give_up:
+                    raise self._translate(error) from None
+            time.sleep(random.SystemRandom().uniform(0, pause))
+            pause = min(2 * pause, 1)
 
     def _translate(self, error: grpc.RpcError) -> ServiceError:
         status, details = error.code().name, error.details() or ""
@@ -111,6 +137,24 @@ class Remote(Connection):
             cause = details if "Redis" in details else details.rpartition(": ")[2]
             return Unavailable(f"cannot reach {self.name} ({cause})")
         return BY_STATUS.get(status, ServiceError)(f"{details} (from {self.name})")
+
+
+class _Patient(Connection):
+    def __init__(self, remote: Remote) -> None:
+        super().__init__()
+        self._remote = remote
+
+    def unary_unary(self, path: str, **codecs: Any) -> Method:
+        send = self._remote.unary_unary(path, **codecs)
+        return lambda request: patiently(partial(send, request), PATIENCE_SECONDS)
+
+    def impatient(self) -> Connection:
+        return self._remote
+
+
+def _is_overload(error: grpc.RpcError) -> bool:
+    """As opposed to a limit on the agents' size or number, which waiting would not mend."""
+    return error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED and "Concurrent RPC" in (error.details() or "")
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ _ONLY = np.zeros(1, np.int64)
 class TaskEnv(gymnasium.Env[Any, Any]):
     """An action is a place among the task's fixed actions or, where it has none, among the open options.
 
+    An option's label will do as well.
     `info["action_mask"]` marks the open ones. A closed one ends the episode with the task's lowest reward.
     """
 
@@ -62,6 +63,8 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         return self._show(self._cohort.reset(_ONLY, 1, case))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if isinstance(action, str):  # as a live agent that knows this task gives it
+            action = self._number_of(action)
         if not self.action_space.contains(int(action)):
             raise ValueError(f"the action must be from 0 to {self._actions - 1}, not {action}")
         position = np.flatnonzero(self._open == action)
@@ -88,6 +91,13 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         mask[self._open] = 1
         observation = np.frombuffer(situation.observation).copy() if self.task.observation else 0
         return observation, {"action_mask": mask, "options": tuple(table.labels[rows])}
+
+    def _number_of(self, label: str) -> int:
+        table = self._cohort.options
+        labels = self.task.actions[:] or table.labels[table.offered(self._situation)]
+        if label not in labels:
+            raise ValueError(f"{label!r} is not among the options")
+        return labels.index(label)
 
     def _most_options(self) -> int:
         most, first, total = 1, 0, 1

@@ -16,6 +16,12 @@ def embedded(service: str) -> Host:
     return assemble(service, _EMBEDDED)
 
 
+def compile_kernels(service: str) -> None:
+    from cogserve_services.serving.rehearsal import rehearse
+
+    rehearse(service)
+
+
 def serve(
     service: str,
     interface: str,

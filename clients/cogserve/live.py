@@ -1,19 +1,35 @@
 """`cogserve.Agent`: one agent that decides trial by trial, in this process or on a server."""
 
 import json
+import operator
+import secrets
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Self
 
 from cogserve.cohorts import Cohort
-from cogserve.connections import Connection, Services, patiently
-from cogserve_api.errors import InvalidArgument
+from cogserve.connections import Connection, Services
+from cogserve.handles import open_handle
+from cogserve.offers import offer_of, option_of
+from cogserve_api.errors import InvalidArgument, NotFound
+from cogserve_api.live import (
+    NO_VALUES,
+    Advance,
+    Choose,
+    Decision,
+    Forget,
+    Occurrence,
+    Offer,
+    Opening,
+    Remember,
+    Result,
+    finite,
+    named_values,
+)
 from cogserve_api.sealed import take_blob, unseal
-from cogserve_api.v1 import ibl_pb2, live_pb2
-from cogserve_api.v1.ibl_pb2_grpc import IblServiceStub
+from cogserve_api.v1.live_pb2 import ListAgentsRequest
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
 from cogserve_specs.base import AgentSpec, InputError
 from cogserve_specs.experiment import Experiment, OneAgent
@@ -22,41 +38,35 @@ from cogserve_specs.files import Source, content_of, load
 if TYPE_CHECKING:
     import pandas as pd
 
-Values: TypeAlias = Mapping[str, float | str]
-Option = TypeVar("Option")
-Reply = TypeVar("Reply")
 
-PATIENCE_SECONDS = 30
-"""How long a call is repeated while its server is away. A repeat is never applied twice."""
-
-
-class Agent(Cohort):
+class Agent:
     """A live agent.
 
     `spec` is an agent spec, or an experiment spec: then the agent knows its task and is primed as in a run.
     `connect` is the `HOST:PORT` of its service. An agent with a `name` stays there until it is closed, and
     the same arguments find it again; one without lasts as long as this object.
+
+    Any number of these may share one named agent. After a call that fails, the agent is as it was before the
+    call or as it would be after it, and `pending` tells which.
     """
+
+    _latest: tuple[int, Sequence[Any]] = (
+        0,
+        (),
+    )  # the latest decision made through this object, and its options
 
     def __init__(
         self, spec: Source, *, name: str | None = None, seed: int | None = None, connect: str | None = None
     ) -> None:
+        seed = None if seed is None else _whole_number(seed, "seed", bits=64)
         given = spec if isinstance(spec, AgentSpec) else content_of(spec)
         if isinstance(given, Mapping) and "task" in given:
-            from cogserve.running.replay import primed
-
-            with primed(load(spec, Experiment), name, seed, connect) as source:
-                self._open(source.connection, name, copy_of=source.id)
+            self._open_primed(load(spec, Experiment), name, seed, connect)
             return
         agent = load({"agent": given}, OneAgent).agent
         if any(getattr(agent, field) for field in agent.client_side & agent.model_fields_set):
             raise InputError("to prime a live agent, give an experiment spec with both 'task' and 'agent'")
-        self._open(
-            Services.only(agent.service, connect)[agent.service],
-            name,
-            spec=json.loads(agent.to_wire()),
-            seed=seed,
-        )
+        self._open(Services.only(agent.service, connect)[agent.service], name, spec=agent, seed=seed)
 
     @classmethod
     def from_run(
@@ -70,10 +80,10 @@ class Agent(Cohort):
         connect: str | None = None,
     ) -> Self:
         """A participant of a finished run: fully trained, or just after it made that many `choices`."""
-        from cogserve.running.replay import replayed
+        from cogserve.running.replay import replayed, task_spec_of
 
         with replayed(Path(folder), condition, participant, choices, connect) as session:
-            return cls._copy(session.agents, name)
+            return cls._copy(session.agents, name, task_spec_of(session.job))
 
     @classmethod
     def load(cls, path: str | Path, *, name: str | None = None, connect: str | None = None) -> Self:
@@ -84,8 +94,8 @@ class Agent(Cohort):
         except (OSError, InvalidArgument, ValueError) as error:
             raise InputError(f"cannot load {path}: {getattr(error, 'strerror', error)}") from None
         with cls(spec, connect=connect) as scratch:  # so that a name in use is refused, and not overwritten
-            scratch.restore(snapshot)
-            return cls._copy(scratch, name)
+            scratch._handle.restore(snapshot)
+            return scratch.clone(name)
 
     @classmethod
     def attach(cls, name: str, connect: str) -> Self:
@@ -97,31 +107,40 @@ class Agent(Cohort):
     @staticmethod
     def names(connect: str) -> list[str]:
         """The names of a server's live agents."""
-        stub = Services({"agent": connect})["agent"].stub(LiveServiceStub)
-        return list(stub.ListAgents(live_pb2.ListAgentsRequest()).names)
+        stub = Services({"agent": connect})["agent"].patient().stub(LiveServiceStub)
+        return list(stub.ListAgents(ListAgentsRequest()).names)
 
     @property
     def name(self) -> str:
         return self.id
 
-    def choose(self, options: Sequence[Option] | None = None, observation: Values | None = None) -> Any:
-        """One of the options, each a label or a mapping of attributes. By default the task's own actions."""
-        if isinstance(options, str | Mapping):
+    @property
+    def decision(self) -> int:
+        """The id of the latest decision, which is also how many it has made."""
+        return self._handle.status().decisions
+
+    @property
+    def pending(self) -> Any:
+        """The choice that awaits its result, or None."""
+        pending = self._handle.status().pending
+        if pending is None:
+            return None
+        number, offered = self._latest
+        return offered[pending.position] if offered and number == pending.number else option_of(pending)
+
+    def choose(self, options: Iterable[Any] | None = None, observation: Any = None) -> Any:
+        """One of the options, each a label or a mapping of attributes. By default the task's own.
+
+        An observation is a mapping of names to numbers or text, or whatever a Gymnasium environment shows.
+        """
+        if type(options) is not list and isinstance(options, str | Mapping):
             raise InputError("options: give a list of them")
-        request = live_pb2.ChooseRequest(name=self.id)
-        offered: list[Any] = [] if options is None else list(options)
-        if options is not None and not offered:
-            raise InputError("options: give one or more")
-        for option in offered:
-            if isinstance(option, Mapping):
-                request.attributes.add().update(_plain(option))
-            else:
-                request.options.append(str(option))
-        if observation:
-            request.observation.update(_plain(observation))
-        reply = self.change(self._live.Choose, request)
-        self._offered, self.decision = offered, reply.decision
-        return offered[reply.position] if offered else reply.choice
+        offered = [] if options is None else list(options)
+        offer = Offer() if options is None else offer_of(offered)
+        observed = NO_VALUES if observation is None else named_values(observation, "observation")
+        decision: Decision = self._handle.apply(Choose(offer, observed))
+        self._latest = decision.number, offered
+        return offered[decision.position] if offered else option_of(decision)
 
     def respond(
         self,
@@ -131,29 +150,33 @@ class Agent(Cohort):
         choice: Any = None,
         terminated: bool = False,
         truncated: bool = False,
-        final_observation: Values | None = None,
+        final_observation: Any = None,
     ) -> int:
         """Say what came of the latest choice, and get that decision's id.
 
         With no `reward` the agent's own expectation stands in, until a call with that `decision` revises it.
         `choice` is the option that was really taken, if not the agent's.
         """
-        result = live_pb2.Result(
-            reward=reward, decision=decision or 0, terminated=terminated, truncated=truncated
+        result = Result(
+            None if reward is None else finite(reward, "result.reward"),
+            0 if decision is None else _whole_number(decision, "decision", bits=64),
+            None if choice is None else self._taken(choice),
+            bool(terminated),
+            bool(truncated),
+            None if final_observation is None else named_values(final_observation, "final_observation"),
         )
-        if choice is not None:
-            if choice not in self._offered:
-                raise InputError(f"choice: {choice!r} was not among the options passed to choose")
-            result.position = self._offered.index(choice)
-        if final_observation:
-            result.final_observation.update(_plain(final_observation))
-        self.change(self._live.Respond, live_pb2.RespondRequest(name=self.id, result=result))
-        return decision or self.decision
+        number: int = self._handle.apply(result)
+        return number
 
     def skip(self) -> None:
         """Drop the latest choice, as for a missed trial."""
-        skipped = live_pb2.Result(skipped=True)
-        self.change(self._live.Respond, live_pb2.RespondRequest(name=self.id, result=skipped))
+        self._handle.apply(Result(skipped=True))
+
+    def snapshot(self) -> bytes:
+        """What `save` writes."""
+        snapshot = self._handle.snapshot()
+        unseal(snapshot)  # its pieces do not fit if another handle took one meanwhile
+        return snapshot
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         from cogserve.folders import write_file
@@ -163,68 +186,100 @@ class Agent(Cohort):
         write_file(Path(path), self.snapshot())
 
     def clone(self, name: str | None = None) -> Self:
-        """An independent copy, with the same memory and the same random stream."""
-        return self._copy(self, name)
+        """An independent copy, with the same memory and the same random stream. The name must be free."""
+        twin = self._copy(self._handle, name)
+        twin._latest = self._latest
+        return twin
 
     def explain(self) -> "pd.DataFrame":
         """IBL: the instances, activations, probabilities and blended values behind the latest choice."""
         from cogserve.inspections.ibl import explanation
 
-        return explanation(self, 0)
+        return explanation(self._handle, 0)
 
     def remember(
-        self,
-        option: str | Values,
-        outcome: float,
-        *,
-        observation: Values | None = None,
-        time: int | None = None,
+        self, option: Any, outcome: float, *, observation: Any = None, time: int | None = None
     ) -> None:
         """IBL: store an occurrence, by default at the agent's present time."""
-        label, attributes = ("", option) if isinstance(option, Mapping) else (str(option), {})
-        occurrence = ibl_pb2.Occurrence(option=label, outcome=outcome, time=time)
-        occurrence.attributes.update(_plain({**(observation or {}), **attributes}))
-        self.change(self._ibl.Remember, ibl_pb2.RememberRequest(cohort=self.id, occurrences=[occurrence]))
+        offer = offer_of([option])
+        occurrence = Occurrence(
+            offer.labels[0] if offer.labels else "",
+            offer.attributes[0] if offer.attributes else NO_VALUES,
+            NO_VALUES if observation is None else named_values(observation, "observation"),
+            finite(outcome, "outcome"),
+            None if time is None else _whole_number(time, "time", bits=32),
+        )
+        self._handle.apply(Remember((occurrence,)))
 
     def advance(self, steps: int = 1) -> None:
         """IBL: let time pass."""
-        self.change(self._ibl.Advance, ibl_pb2.AdvanceRequest(cohort=self.id, steps=steps))
+        self._handle.apply(Advance(_whole_number(steps, "steps", bits=32)))
 
     def forget(self, *, keep_priors: bool = False) -> None:
         """IBL: empty the memory, or all of it but what dates from time 0, and set the clock to 0."""
-        self.change(self._ibl.Forget, ibl_pb2.ForgetRequest(cohort=self.id, keep_priors=keep_priors))
+        self._handle.apply(Forget(bool(keep_priors)))
 
-    def change(self, method: Callable[[Any], Reply], request: Any) -> Reply:
-        return super().change(_patient(method), request)
+    def close(self) -> None:
+        """Delete the agent, for every handle on it."""
+        self._handle.close()
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *error: object) -> None:
         if self._release:
             self._release()
 
-    @property
-    def _ibl(self) -> IblServiceStub:
-        return self.connection.stub(IblServiceStub)
+    def _taken(self, choice: Any) -> Offer:
+        _, offered = self._latest
+        with suppress(ValueError):  # what equals an option, as 1.0 does 1, may have another label
+            choice = offered[offered.index(choice)]
+        return offer_of([choice])
 
     @classmethod
-    def _copy(cls, source: Cohort, name: str | None) -> Self:
+    def _copy(cls, source: Cohort, name: str | None, task_spec: str = "") -> Self:
         agent = cls.__new__(cls)
-        agent._open(source.connection, name, copy_of=source.id)
+        # No earlier call has this fingerprint, so an agent that has the name is never taken for the copy.
+        agent._open(source.connection, name, copy_of=source.id, task_spec=task_spec, fingerprint=_unique())
         return agent
 
+    def _open_primed(
+        self, experiment: Experiment, name: str | None, seed: int | None, connect: str | None
+    ) -> None:
+        from cogserve.running.replay import fingerprint_of, lone_job, primed, task_spec_of
+
+        job = lone_job(experiment, name, seed)
+        services, fingerprint = Services.only(job.agent.service, connect), fingerprint_of(job)
+        connection = services[job.agent.service]
+        if name:
+            with suppress(NotFound):
+                return self._open(connection, name, spec=job.agent, fingerprint=fingerprint)
+        with primed(job, services) as source:
+            return self._open(
+                connection, name, copy_of=source.id, task_spec=task_spec_of(job), fingerprint=fingerprint
+            )
+
     def _open(self, connection: Connection, name: str | None, **origin: Any) -> None:
-        super().__init__(connection, name)
-        self._live = connection.stub(LiveServiceStub)
-        opened = _patient(self._live.Open)(live_pb2.OpenRequest(name=self.id, **origin))
-        self.sequence, self.decision = opened.sequence, opened.decisions
-        self._offered = []
-        self._release = None if name else weakref.finalize(self, Cohort(connection, self.id).__exit__)
+        opening = Opening(
+            _unique() if name is None else _checked_name(name), temporary=name is None, **origin
+        )
+        self._handle = open_handle(connection, opening)
+        self.connection, self.id = self._handle.connection, self._handle.id
+        self._release = weakref.finalize(self, self._handle.release) if opening.temporary else None
 
 
-def _patient(method: Callable[[Any], Reply]) -> Callable[[Any], Reply]:
-    return lambda request: patiently(lambda: method(request), PATIENCE_SECONDS)
+def _unique() -> str:
+    return secrets.token_hex(16)
 
 
-def _plain(values: Mapping[Any, Any]) -> dict[str, Any]:
-    return {
-        str(name): value.item() if isinstance(value, np.generic) else value for name, value in values.items()
-    }
+def _checked_name(name: Any) -> str:
+    if not isinstance(name, str) or not name:
+        raise InputError(f"name: give some text, not {name!r:.40}")
+    return name
+
+
+def _whole_number(value: Any, field: str, bits: int) -> int:
+    with suppress(TypeError):
+        if 0 <= (number := operator.index(value)) < 1 << bits:
+            return number
+    raise InputError(f"{field}: must be a whole number from 0 to 2^{bits} - 1, not {value!r:.40}")

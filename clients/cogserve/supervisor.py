@@ -12,7 +12,7 @@ from cogserve_api.addresses import join_address
 from cogserve_api.errors import Unavailable
 from cogserve_specs.kinds import SERVICES
 
-_START_SECONDS = 120
+_START_SECONDS = 900  # on a first start, all six compile at once
 _SERVE = (sys.executable, "-m", "cogserve", "serve")
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

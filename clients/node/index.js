@@ -1,110 +1,241 @@
-// A live cogserve agent. The protocol is read from the .proto files of this repository.
+// A live cogserve agent, on a server.
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
+import { link, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { crc32 } from "node:zlib";
 
-import grpc from "@grpc/grpc-js";
-import protoLoader from "@grpc/proto-loader";
+import { Connection, definition } from "./connection.js";
+import * as values from "./values.js";
 
-const CALL_MS = 60_000;
-const PATIENCE_MS = 30_000;
+const { number, optional, settings, text, truth, wholeNumber } = values;
 
-const { LiveService, CohortService } = grpc.loadPackageDefinition(
-  protoLoader.loadSync(["cogserve_api/v1/live.proto", "cogserve_api/v1/cohort.proto"], {
-    includeDirs: [fileURLToPath(new URL("../../protos", import.meta.url))],
-    longs: Number,
-    defaults: true,
-  }),
-).cogserve_api.v1;
+const SECURITY = ["token", "ca"];
+const RESULT = ["decision", "choice", "position", "terminated", "truncated", "finalObservation", "skipped"];
+const PIECE_BYTES = 2 << 20;
+const RENEWALS_BEFORE_EXPIRY = 4;
 
+/** Any number of these may share one named agent. */
 export class Agent {
-  #live;
-  #cohorts;
-  #metadata = new grpc.Metadata();
+  name;
+  /** The id of the latest decision, as of this object's latest call. */
+  decision;
+  /** The choice that awaits its result, or null, as of this object's latest call. */
+  pending;
+
+  #connection;
+  #handle;
   #sequence = 0;
-  #patience = 0; // a server that was never there is an error at once
   #queue = Promise.resolve();
+  #renewal;
 
-  /** Make an agent, or find the one of that name again. `ca` is a PEM certificate, for TLS. */
-  static async open(address, spec, { name = randomUUID(), seed, token = process.env.COGSERVE_TOKEN, ca } = {}) {
-    const agent = new Agent();
-    const credentials = ca ? grpc.credentials.createSsl(Buffer.from(ca)) : grpc.credentials.createInsecure();
-    const options = { "grpc.enable_http_proxy": 0, "grpc.max_reconnect_backoff_ms": 1000 };
-    agent.name = name;
-    agent.#live = new LiveService(address, credentials, options);
-    agent.#cohorts = new CohortService(address, credentials, options);
-    if (token) agent.#metadata.set("authorization", `Bearer ${token}`);
-    const opened = await agent.#call(agent.#live, "Open", { name, seed, spec: struct(spec) });
-    agent.#sequence = opened.sequence;
-    agent.#patience = PATIENCE_MS;
-    agent.decision = opened.decisions;
-    return agent;
+  /** Make an agent, or find the one of that name again. One without a name lasts as long as this object. */
+  static async open(address, spec, given = {}) {
+    const { name, seed, ...security } = settings(given, ["name", "seed", ...SECURITY]);
+    if (spec?.task) throw new TypeError("spec: an experiment is primed in Python; name or save that agent, and use it here");
+    const origin = { spec: values.struct(spec), seed: optional(wholeNumber, seed, "seed", 64) };
+    return Agent.#open(new Connection(address, security), name, origin);
   }
 
-  /** One of the options, each a label or an object of attributes. */
+  /** The agent that the server has under this name. */
+  static async attach(address, name, security = {}) {
+    return Agent.#open(new Connection(address, settings(security, SECURITY)), text(name, "name"), {});
+  }
+
+  /** The agent that `save` wrote, here or in Python. */
+  static async load(address, path, given = {}) {
+    const { name, ...security } = settings(given, ["name", ...SECURITY]);
+    const snapshot = checked(await readFile(path));
+    const spec = JSON.parse(definition("Sealed").deserialize(snapshot.subarray(12)).arrays.spec.data);
+    const scratch = await Agent.open(address, spec, security); // so that a name in use is never overwritten
+    try {
+      for (let offset = 0; offset < snapshot.length; offset += PIECE_BYTES) {
+        const data = snapshot.subarray(offset, offset + PIECE_BYTES);
+        await scratch.#change("Restore", { offset, data, size: snapshot.length });
+      }
+      return await scratch.clone(name);
+    } finally {
+      await scratch.close();
+    }
+  }
+
+  /** The names of a server's live agents. */
+  static async names(address, security = {}) {
+    const connection = new Connection(address, settings(security, SECURITY));
+    const { names } = await connection.call("ListAgents", {}).finally(() => connection.close());
+    return names;
+  }
+
+  /** One of the options, each a label or an object of attributes. By default the task's own. */
   async choose(options, observation) {
-    const described = typeof options[0] === "object";
-    const reply = await this.#change("Choose", {
-      ...(described ? { attributes: options.map(struct) } : { options: options.map(String) }),
-      observation: observation && struct(observation),
-    });
+    const request = { ...optional(values.offer, options), observation: optional(values.observation, observation) };
+    const offered = options && [...options];
+    const reply = await this.#change("Choose", request);
     this.decision = reply.decision;
-    return options[reply.position];
+    this.pending = offered ? offered[reply.position] : values.chosen(reply);
+    return this.pending;
   }
 
-  /** Say what came of the latest choice, or revise an earlier `decision`. Gives the decision's id. */
-  async respond(reward, { decision, position, terminated, truncated, skipped } = {}) {
-    await this.#change("Respond", { result: { reward, decision, position, terminated, truncated, skipped } });
-    return decision ?? this.decision;
+  /**
+   * Say what came of the latest choice, and get that decision's id.
+   *
+   * With no `reward` the agent's own expectation stands in, until a call with that `decision` revises it.
+   * `choice` is the option that was really taken, if not the agent's.
+   */
+  async respond(reward, given = {}) {
+    const { decision, choice, position, terminated, truncated, finalObservation, skipped } = settings(given, RESULT);
+    const result = {
+      reward: optional(number, reward, "reward"),
+      decision: optional(wholeNumber, decision, "decision", 64),
+      taken: optional(values.option, choice),
+      position: optional(wholeNumber, position, "position"),
+      terminated: optional(truth, terminated, "terminated"),
+      truncated: optional(truth, truncated, "truncated"),
+      finalObservation: optional(values.observation, finalObservation),
+      skipped: optional(truth, skipped, "skipped"),
+    };
+    const reply = await this.#change("Respond", { result });
+    if (reply.decision >= this.decision) [this.decision, this.pending] = [reply.decision, null];
+    return reply.decision;
   }
 
-  /** Hang up, and leave the agent on its server. */
+  /** Drop the latest choice, as for a missed trial. */
+  async skip() {
+    await this.respond(undefined, { skipped: true });
+  }
+
+  /** Bring `decision` and `pending` up to date, after another client's calls or a failed one. */
+  async refresh() {
+    this.#note(await this.#inTurn(() => this.#connection.call("Open", { name: this.name, handle: this.#handle })));
+  }
+
+  async save(path, given = {}) {
+    const overwrite = optional(truth, settings(given, ["overwrite"]).overwrite, "overwrite");
+    const snapshot = await this.#inTurn(() => this.#snapshot());
+    const scratch = `${path}.${randomUUID()}`;
+    try {
+      await writeFile(scratch, snapshot, { flush: true });
+      await (overwrite ? rename : link)(scratch, path); // either is whole or not at all, and a link replaces nothing
+    } finally {
+      await rm(scratch, { force: true });
+    }
+  }
+
+  /** An independent copy, with the same memory and the same random stream. The name must be free. */
+  async clone(name) {
+    const origin = { copyOf: this.name, fingerprint: randomUUID() };
+    return this.#inTurn(() => Agent.#open(this.#connection.another(), name, origin));
+  }
+
+  /** IBL: a row for each instance behind the latest choice, and one for each option that retrieved none. */
+  async explain() {
+    const { time, options } = await this.#inTurn(() => this.#connection.call("Explain", { cohort: this.name }));
+    return options.flatMap(({ label, value, instances }, position) => {
+      const option = { time, position, option: label, blended: value };
+      const rows = instances.map(({ attributes, ...numbers }) => {
+        const named = Object.entries(attributes ? values.plain(attributes) : {});
+        return { ...option, ...numbers, ...Object.fromEntries(named.map(([name, item]) => [`instance_${name}`, item])) };
+      });
+      return rows.length ? rows : [option];
+    });
+  }
+
+  /** IBL: store an occurrence, by default at the agent's present time. */
+  async remember(option, outcome, given = {}) {
+    const { observation, time } = settings(given, ["observation", "time"]);
+    const { label, attributes } = values.option(option);
+    const occurrence = {
+      option: label,
+      attributes,
+      observation: optional(values.observation, observation),
+      outcome: number(outcome, "outcome"),
+      time: optional(wholeNumber, time, "time"),
+    };
+    await this.#change("Remember", { occurrences: [occurrence] });
+  }
+
+  /** IBL: let time pass. */
+  async advance(steps = 1) {
+    await this.#change("Advance", { steps: wholeNumber(steps, "steps") });
+  }
+
+  /** IBL: empty the memory, or all of it but what dates from time 0, and set the clock to 0. */
+  async forget(given = {}) {
+    const { keepPriors } = settings(given, ["keepPriors"]);
+    await this.#change("Forget", { keepPriors: optional(truth, keepPriors, "keepPriors") });
+  }
+
+  /** Hang up. A named agent stays on its server, and an unnamed one expires. */
   disconnect() {
-    for (const service of [this.#live, this.#cohorts]) service.getChannel().close();
+    clearInterval(this.#renewal);
+    this.#connection.close();
   }
 
   /** Delete the agent, and hang up. */
   async close() {
-    await this.#queue;
-    await this.#call(this.#cohorts, "Close", { cohort: this.name });
+    await this.#inTurn(() => this.#connection.call("Close", { cohort: this.name }));
     this.disconnect();
   }
 
-  // Changes go one at a time, each under the next sequence number, so repeating one is safe.
+  static async #open(connection, name, origin) {
+    const agent = new Agent();
+    agent.#connection = connection;
+    try {
+      const temporary = name === undefined;
+      agent.name = temporary ? randomUUID() : text(name, "name");
+      const opened = await connection.call("Open", { name: agent.name, temporary, ...origin });
+      agent.#handle = opened.handle;
+      agent.#note(opened);
+      if (temporary) agent.#renewal = renewWhileHeld(new WeakRef(agent), opened.idleSeconds);
+      return agent;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  #note({ decisions, pending }) {
+    if (!pending) this.pending = null;
+    else if (decisions !== this.decision) this.pending = values.chosen(pending); // or keep the caller's own object
+    this.decision = decisions;
+  }
+
+  // The handle and a number that grows tell the server a repeat from a new request.
   #change(method, request) {
-    const answered = this.#queue.then(async () => {
-      const reply = await this.#call(this.#live, method, { ...request, name: this.name, sequence: this.#sequence + 1 });
-      this.#sequence += 1;
-      return reply;
-    });
+    const addressed = { ...request, name: this.name, cohort: this.name, handle: this.#handle };
+    return this.#inTurn(() => this.#connection.call(method, { ...addressed, sequence: ++this.#sequence }));
+  }
+
+  // Calls go one at a time, in the order in which they were made.
+  #inTurn(call) {
+    const answered = this.#queue.then(call);
     this.#queue = answered.catch(() => {});
     return answered;
   }
 
-  async #call(service, method, request) {
-    const giveUp = Date.now() + this.#patience;
-    for (;;) {
-      try {
-        return await promisify(service[method]).call(service, request, this.#metadata, {
-          deadline: Date.now() + CALL_MS,
-        });
-      } catch (error) {
-        if (error.code !== grpc.status.UNAVAILABLE || Date.now() >= giveUp) throw error;
-        await sleep(100);
-      }
+  async #snapshot() {
+    const pieces = [];
+    for (let offset = 0, size = 1; offset < size; offset += pieces.at(-1).length) {
+      const reply = await this.#connection.call("Snapshot", { cohort: this.name, offset });
+      pieces.push(reply.data);
+      size = reply.size;
     }
+    return checked(Buffer.concat(pieces));
   }
 }
 
-function struct(object) {
-  const entries = Object.entries(object).filter(([, item]) => item !== undefined);
-  return { fields: Object.fromEntries(entries.map(([key, item]) => [key, value(item)])) };
+function renewWhileHeld(reference, idleSeconds) {
+  const renew = () => {
+    const agent = reference.deref();
+    if (agent) agent.refresh().catch(() => {}); // the caller's next call will say what is wrong
+    else clearInterval(timer);
+  };
+  const timer = setInterval(renew, (1000 * Math.min(idleSeconds, 3600)) / RENEWALS_BEFORE_EXPIRY).unref();
+  return timer;
 }
 
-function value(item) {
-  if (item === null) return { nullValue: 0 };
-  if (Array.isArray(item)) return { listValue: { values: item.map(value) } };
-  if (typeof item === "object") return { structValue: struct(item) };
-  return { [{ number: "numberValue", string: "stringValue", boolean: "boolValue" }[typeof item]]: item };
+function checked(snapshot) {
+  const isOurs = snapshot.length >= 12 && snapshot.toString("latin1", 0, 8) === "cogserve";
+  if (!isOurs || snapshot.readUInt32LE(8) !== crc32(snapshot.subarray(12))) {
+    throw new Error("this is not a cogserve snapshot, or it is truncated or damaged");
+  }
+  return snapshot;
 }

@@ -176,6 +176,16 @@ class Learner(Stateful, Generic[AgentSpecT]):
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
         """Choose greedily and change nothing. Members may repeat; row i draws from `streams[i]`."""
 
+    def choose_alone(self, situation: Situation) -> int:
+        """`choose`, for a live agent. This and the next may be overridden, for speed."""
+        return int(self.choose(np.zeros(1, np.int64), situation)[0])
+
+    def learn_alone(
+        self, before: Situation, option: int, reward: float, ending: int, after: Situation
+    ) -> None:
+        columns = np.array([option]), np.array([reward]), np.array([ending], np.uint8)
+        self.learn(np.zeros(1, np.int64), Transitions(before, *columns, after))
+
     def measure(self, members: Ints) -> Floats:
         """A column for each of `measures`."""
         return np.zeros((len(members), 0))

@@ -72,11 +72,27 @@ def write(folder, scratch):
     for deck in "AAA":
         sitting.act(deck, 1.5, 1)
 
+    write_durable(folder / "durable.json", scratch)
+
+
+def write_durable(path, scratch):
+    """An agent's hash in Redis, with every kind of change since it was written whole."""
     store = Redis(Path(tempfile.mkdtemp(dir=scratch)))
     service = Service("ibl", Path(scratch), "--redis", store.url)
-    play(cogserve.Agent({"kind": "ibl"}, name="kept", seed=1, connect=service.address))
+    with cogserve.Agent({"kind": "ibl", "default_utility": 4}, seed=1, connect=service.address) as original:
+        agent = play(original).clone("kept")
+    agent.respond(2, choice="b")
+    agent.forget(keep_priors=True)
+    agent.remember("a", 1)
+    agent.advance(3)
+    agent.choose(["b", "a"])
+    agent.respond(5, decision=agent.respond())
+    play(agent)
     with redis.Redis.from_url(store.url) as client:
-        (folder / "durable.redis").write_bytes(client.hget("cogserve:ibl:agents", "kept"))
+        fields = {
+            name.decode(): data.hex() for name, data in client.hgetall("cogserve:ibl:agent:kept").items()
+        }
+    path.write_text(json.dumps({"fields": fields, "next_choices": next_choices(agent)}, indent=2) + "\n")
     service.kill()
     store.kill()
 

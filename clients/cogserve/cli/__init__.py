@@ -29,6 +29,7 @@ for command in (
     recording.watch,
     services.serve,
     services.up,
+    services.prepare,
     services.health,
     conformance.conform,
 ):

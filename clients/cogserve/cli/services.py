@@ -33,7 +33,9 @@ def serve(
     max_cohorts: Annotated[int, typer.Option(min=1, help="Cohorts and live agents open at once.")] = 10_000,
     max_members: Annotated[int, typer.Option(min=1, help="Members of one cohort.")] = 100_000,
     max_memory_mb: Annotated[int, typer.Option(min=1, help="The state of all cohorts together.")] = 4096,
-    idle_seconds: Annotated[float, typer.Option(min=0, help="Reap a cohort left alone this long.")] = 3600,
+    idle_seconds: Annotated[
+        float, typer.Option(min=0, help="Reap a cohort or an unnamed agent whose client is silent this long.")
+    ] = 3600,
 ) -> None:
     """Run one service, until Ctrl-C."""
     from cogserve_specs.base import InputError
@@ -60,6 +62,20 @@ def up(
     from cogserve.supervisor import run_all
 
     run_all(host, port, redis)
+
+
+def prepare(
+    kinds: Annotated[
+        list[str] | None, typer.Argument(metavar="[KIND]...", help="By default all six.")
+    ] = None,
+) -> None:
+    """Compile what services need, as each does when it first starts."""
+    from cogserve import hosting
+    from cogserve_specs.kinds import SERVICES, check_service
+
+    for kind in kinds or SERVICES:
+        check_service(kind)
+        hosting.compile_kernels(kind)
 
 
 def health(address: Annotated[str, typer.Argument(metavar="HOST:PORT")]) -> None:

@@ -1,5 +1,7 @@
 """One participant on its own. Runs repeat bit for bit, so playing it again rebuilds its agent."""
 
+import json
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,33 +14,49 @@ import pandas as pd
 from cogserve.cohorts import Agents
 from cogserve.connections import Services
 from cogserve.results import Results
-from cogserve.running.inputs import file_hashes
+from cogserve.running.inputs import file_hashes, hash_files
 from cogserve.running.plan import Job, whole_jobs
 from cogserve.running.priming import prime
 from cogserve.running.schedule import Schedule
 from cogserve.running.session import Session, open_session
 from cogserve_api.options import digest
-from cogserve_specs.base import InputError
+from cogserve_specs.base import InputError, named_files
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
+from cogserve_specs.kinds import TASKS
 
 
-@contextmanager
-def primed(
-    experiment: Experiment, name: str | None, seed: int | None, address: str | None
-) -> Iterator[Agents]:
-    """The experiment's agent as it is before its first trial. The seed, or else the name, keys it."""
+def lone_job(experiment: Experiment, name: str | None, seed: int | None) -> Job:
+    """For a live agent. The seed keys it, or else its name and the spec's seed, or else chance."""
     if len(experiment.conditions) > 1:
         raise InputError("a live agent needs a spec with one agent and no sweep")
+    if seed is None and not name and "seed" not in experiment.model_fields_set:
+        seed = secrets.randbits(63)
     if seed is not None:
         experiment = experiment.model_copy(update={"seed": seed})
     job = whole_jobs(experiment.model_copy(update={"participants": 1}))[0].part(slice(1))
-    if seed is None and name:
-        job = replace(job, keys=job.keys ^ np.uint64(digest(name.encode())))
-    # A cohort id that the arguments fix makes the request to open a named agent the same each time.
-    arguments = f"{name} {job.keys} {job.task.to_wire()} {job.agent.model_dump_json()}"
-    origin = name and f"{digest(arguments.encode()):x}"
-    with open_session(job, Services.only(job.agent.service, address), origin) as session:
+    return replace(job, keys=job.keys ^ np.uint64(digest(name.encode()))) if seed is None and name else job
+
+
+def fingerprint_of(job: Job) -> str:
+    """Of all that priming depends on. Defaults are left out, so that new fields do not change it."""
+    specs = [
+        [spec.kind, spec.model_dump(mode="json", exclude_defaults=True)] for spec in (job.task, job.agent)
+    ]
+    own = {name: values.tolist() for name, values in job.parameters.items()}
+    files = list(hash_files(named_files(job.agent)).values())
+    return f"primed {digest(json.dumps([specs, job.keys.tolist(), own, files], sort_keys=True).encode()):x}"
+
+
+def task_spec_of(job: Job) -> str:
+    """For an agent to list its options by. A plug-in's task may be missing on the agent's server."""
+    return job.task.to_wire() if job.task.kind in TASKS.built_in and job.task.service == "environment" else ""
+
+
+@contextmanager
+def primed(job: Job, services: Services) -> Iterator[Agents]:
+    """The job's agents as they are before their first trial."""
+    with open_session(job, services) as session:
         list(prime(session))
         yield session.agents
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63ogserve_api/v1/ibl.proto\x12\x0f\x63ogserve_api.v1\x1a\x1cgoogle/protobuf/struct.proto\"0\n\x0e\x45xplainRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\r\"H\n\x0f\x45xplainResponse\x12\x0c\n\x04time\x18\x01 \x01(\r\x12\'\n\x07options\x18\x02 \x03(\x0b\x32\x16.cogserve_api.v1.Blend\"T\n\x05\x42lend\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12-\n\tinstances\x18\x03 \x03(\x0b\x32\x1a.cogserve_api.v1.Retrieval\"\xa1\x01\n\tRetrieval\x12+\n\nattributes\x18\x01 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07outcome\x18\x02 \x01(\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0c\n\x04\x62\x61se\x18\x04 \x01(\x01\x12\x10\n\x08mismatch\x18\x05 \x01(\x01\x12\x12\n\nactivation\x18\x06 \x01(\x01\x12\x13\n\x0bprobability\x18\x07 \x01(\x01\"v\n\nOccurrence\x12\x0e\n\x06option\x18\x01 \x01(\t\x12+\n\nattributes\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07outcome\x18\x03 \x01(\x01\x12\x11\n\x04time\x18\x04 \x01(\rH\x00\x88\x01\x01\x42\x07\n\x05_time\"\x85\x01\n\x0fRememberRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06member\x18\x03 \x01(\r\x12\x30\n\x0boccurrences\x18\x04 \x03(\x0b\x32\x1b.cogserve_api.v1.Occurrence\x12\x0e\n\x06handle\x18\x05 \x01(\t\"\x12\n\x10RememberResponse\"a\n\x0e\x41\x64vanceRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06member\x18\x03 \x01(\r\x12\r\n\x05steps\x18\x04 \x01(\r\x12\x0e\n\x06handle\x18\x05 \x01(\t\"\x11\n\x0f\x41\x64vanceResponse\"f\n\rForgetRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06member\x18\x03 \x01(\r\x12\x13\n\x0bkeep_priors\x18\x04 \x01(\x08\x12\x0e\n\x06handle\x18\x05 \x01(\t\"\x10\n\x0e\x46orgetResponse2\xc4\x02\n\nIblService\x12L\n\x07\x45xplain\x12\x1f.cogserve_api.v1.ExplainRequest\x1a .cogserve_api.v1.ExplainResponse\x12O\n\x08Remember\x12 .cogserve_api.v1.RememberRequest\x1a!.cogserve_api.v1.RememberResponse\x12L\n\x07\x41\x64vance\x12\x1f.cogserve_api.v1.AdvanceRequest\x1a .cogserve_api.v1.AdvanceResponse\x12I\n\x06\x46orget\x12\x1e.cogserve_api.v1.ForgetRequest\x1a\x1f.cogserve_api.v1.ForgetResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63ogserve_api/v1/ibl.proto\x12\x0f\x63ogserve_api.v1\x1a\x1cgoogle/protobuf/struct.proto\"0\n\x0e\x45xplainRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\r\"H\n\x0f\x45xplainResponse\x12\x0c\n\x04time\x18\x01 \x01(\r\x12\'\n\x07options\x18\x02 \x03(\x0b\x32\x16.cogserve_api.v1.Blend\"T\n\x05\x42lend\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12-\n\tinstances\x18\x03 \x03(\x0b\x32\x1a.cogserve_api.v1.Retrieval\"\xa1\x01\n\tRetrieval\x12+\n\nattributes\x18\x01 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07outcome\x18\x02 \x01(\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0c\n\x04\x62\x61se\x18\x04 \x01(\x01\x12\x10\n\x08mismatch\x18\x05 \x01(\x01\x12\x12\n\nactivation\x18\x06 \x01(\x01\x12\x13\n\x0bprobability\x18\x07 \x01(\x01\"\xa4\x01\n\nOccurrence\x12\x0e\n\x06option\x18\x01 \x01(\t\x12+\n\nattributes\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07outcome\x18\x03 \x01(\x01\x12\x11\n\x04time\x18\x04 \x01(\rH\x00\x88\x01\x01\x12,\n\x0bobservation\x18\x05 \x01(\x0b\x32\x17.google.protobuf.StructB\x07\n\x05_time\"\x85\x01\n\x0fRememberRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06member\x18\x03 \x01(\r\x12\x30\n\x0boccurrences\x18\x04 \x03(\x0b\x32\x1b.cogserve_api.v1.Occurrence\x12\x0e\n\x06handle\x18\x05 \x01(\t\"\x12\n\x10RememberResponse\"a\n\x0e\x41\x64vanceRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06member\x18\x03 \x01(\r\x12\r\n\x05steps\x18\x04 \x01(\r\x12\x0e\n\x06handle\x18\x05 \x01(\t\"\x11\n\x0f\x41\x64vanceResponse\"f\n\rForgetRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0e\n\x06member\x18\x03 \x01(\r\x12\x13\n\x0bkeep_priors\x18\x04 \x01(\x08\x12\x0e\n\x06handle\x18\x05 \x01(\t\"\x10\n\x0e\x46orgetResponse2\xc4\x02\n\nIblService\x12L\n\x07\x45xplain\x12\x1f.cogserve_api.v1.ExplainRequest\x1a .cogserve_api.v1.ExplainResponse\x12O\n\x08Remember\x12 .cogserve_api.v1.RememberRequest\x1a!.cogserve_api.v1.RememberResponse\x12L\n\x07\x41\x64vance\x12\x1f.cogserve_api.v1.AdvanceRequest\x1a .cogserve_api.v1.AdvanceResponse\x12I\n\x06\x46orget\x12\x1e.cogserve_api.v1.ForgetRequest\x1a\x1f.cogserve_api.v1.ForgetResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,20 +40,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BLEND']._serialized_end=284
   _globals['_RETRIEVAL']._serialized_start=287
   _globals['_RETRIEVAL']._serialized_end=448
-  _globals['_OCCURRENCE']._serialized_start=450
-  _globals['_OCCURRENCE']._serialized_end=568
-  _globals['_REMEMBERREQUEST']._serialized_start=571
-  _globals['_REMEMBERREQUEST']._serialized_end=704
-  _globals['_REMEMBERRESPONSE']._serialized_start=706
-  _globals['_REMEMBERRESPONSE']._serialized_end=724
-  _globals['_ADVANCEREQUEST']._serialized_start=726
-  _globals['_ADVANCEREQUEST']._serialized_end=823
-  _globals['_ADVANCERESPONSE']._serialized_start=825
-  _globals['_ADVANCERESPONSE']._serialized_end=842
-  _globals['_FORGETREQUEST']._serialized_start=844
-  _globals['_FORGETREQUEST']._serialized_end=946
-  _globals['_FORGETRESPONSE']._serialized_start=948
-  _globals['_FORGETRESPONSE']._serialized_end=964
-  _globals['_IBLSERVICE']._serialized_start=967
-  _globals['_IBLSERVICE']._serialized_end=1291
+  _globals['_OCCURRENCE']._serialized_start=451
+  _globals['_OCCURRENCE']._serialized_end=615
+  _globals['_REMEMBERREQUEST']._serialized_start=618
+  _globals['_REMEMBERREQUEST']._serialized_end=751
+  _globals['_REMEMBERRESPONSE']._serialized_start=753
+  _globals['_REMEMBERRESPONSE']._serialized_end=771
+  _globals['_ADVANCEREQUEST']._serialized_start=773
+  _globals['_ADVANCEREQUEST']._serialized_end=870
+  _globals['_ADVANCERESPONSE']._serialized_start=872
+  _globals['_ADVANCERESPONSE']._serialized_end=889
+  _globals['_FORGETREQUEST']._serialized_start=891
+  _globals['_FORGETREQUEST']._serialized_end=993
+  _globals['_FORGETRESPONSE']._serialized_start=995
+  _globals['_FORGETRESPONSE']._serialized_end=1011
+  _globals['_IBLSERVICE']._serialized_start=1014
+  _globals['_IBLSERVICE']._serialized_end=1338
 # @@protoc_insertion_point(module_scope)

@@ -144,6 +144,7 @@ class Occurrence(_message.Message):
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    OBSERVATION_FIELD_NUMBER: _builtins.int
     option: _builtins.str
     """The option's label, where options have no attributes."""
     outcome: _builtins.float
@@ -153,6 +154,10 @@ class Occurrence(_message.Message):
     def attributes(self) -> _struct_pb2.Struct:
         """Each feature of the observation and each attribute of the option."""
 
+    @_builtins.property
+    def observation(self) -> _struct_pb2.Struct:
+        """The features of the observation may come here, which tells them apart before an agent's first choice."""
+
     def __init__(
         self,
         *,
@@ -160,10 +165,11 @@ class Occurrence(_message.Message):
         attributes: _struct_pb2.Struct | None = ...,
         outcome: _builtins.float = ...,
         time: _builtins.int | None = ...,
+        observation: _struct_pb2.Struct | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "attributes", b"attributes", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "attributes", b"attributes", "observation", b"observation", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "attributes", b"attributes", "option", b"option", "outcome", b"outcome", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "attributes", b"attributes", "observation", b"observation", "option", b"option", "outcome", b"outcome", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__time: _TypeAlias = _typing.Literal["time"]  # noqa: Y015
     _WhichOneofArgType__time: _TypeAlias = _typing.Literal["_time", b"_time"]  # noqa: Y015

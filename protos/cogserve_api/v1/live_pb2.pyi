@@ -29,11 +29,25 @@ class OpenRequest(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     COPY_OF_FIELD_NUMBER: _builtins.int
+    TEMPORARY_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    TASK_SPEC_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     seed: _builtins.int
     """Fixes the agent's randomness. Without it, the name does."""
     copy_of: _builtins.str
     """In place of all three: the live agent, or cohort of one, to start as a copy of."""
+    temporary: _builtins.bool
+    """Whether it expires once nobody calls it. Otherwise it stays until it is closed."""
+    fingerprint: _builtins.str
+    """Stands for all that a copy is made from: only a request with the same one finds that copy again.
+    Without `copy_of`, nothing is made.
+    """
+    task_spec: _builtins.str
+    """For a copy: its task's spec as JSON, from which it can list options that vary."""
+    handle: _builtins.str
+    """With only the name: asks after the very agent that this handle was given for."""
     @_builtins.property
     def spec(self) -> _struct_pb2.Struct:
         """An agent spec, such as {"kind": "ibl", "decay": 0.5}."""
@@ -50,10 +64,14 @@ class OpenRequest(_message.Message):
         seed: _builtins.int | None = ...,
         task: _play_pb2.TaskInfo | None = ...,
         copy_of: _builtins.str = ...,
+        temporary: _builtins.bool = ...,
+        fingerprint: _builtins.str = ...,
+        task_spec: _builtins.str = ...,
+        handle: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "seed", b"seed", "spec", b"spec", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "copy_of", b"copy_of", "name", b"name", "seed", b"seed", "spec", b"spec", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "copy_of", b"copy_of", "fingerprint", b"fingerprint", "handle", b"handle", "name", b"name", "seed", b"seed", "spec", b"spec", "task", b"task", "task_spec", b"task_spec", "temporary", b"temporary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
@@ -67,19 +85,33 @@ class OpenResponse(_message.Message):
 
     SEQUENCE_FIELD_NUMBER: _builtins.int
     DECISIONS_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    IDLE_SECONDS_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
-    """The latest sequence number used; 0 for a new agent."""
+    """How many changes it has had, which is the latest sequence number of a client without a handle."""
     decisions: _builtins.int
     """How many decisions it has made."""
+    handle: _builtins.str
+    """For the caller's later requests. It is good for this agent, and for no later one of the same name."""
+    idle_seconds: _builtins.float
+    """How long a temporary agent lasts without a call."""
+    @_builtins.property
+    def pending(self) -> Global___ChooseResponse:
+        """The choice that awaits its result, if one does."""
+
     def __init__(
         self,
         *,
         sequence: _builtins.int = ...,
         decisions: _builtins.int = ...,
+        handle: _builtins.str = ...,
+        pending: Global___ChooseResponse | None = ...,
+        idle_seconds: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pending", b"pending"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "handle", b"handle", "idle_seconds", b"idle_seconds", "pending", b"pending", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -95,8 +127,11 @@ class ChooseRequest(_message.Message):
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
     OBSERVATION_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
+    LITERAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     sequence: _builtins.int
+    handle: _builtins.str
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The options' labels. By default the task's actions, or positions where there are attributes."""
@@ -107,11 +142,15 @@ class ChooseRequest(_message.Message):
 
     @_builtins.property
     def observation(self) -> _struct_pb2.Struct:
-        """Numbers or text that describe the situation, if any do."""
+        """Numbers or text that describe the situation, if any do. A list `x` stands for `x_0`, `x_1` and so on."""
 
     @_builtins.property
     def result(self) -> Global___Result:
         """What came of the previous choice, to save a call."""
+
+    @_builtins.property
+    def literal(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """For each label, whether it spells a value that is not text, such as a number. By default none does."""
 
     def __init__(
         self,
@@ -122,10 +161,12 @@ class ChooseRequest(_message.Message):
         attributes: _abc.Iterable[_struct_pb2.Struct] | None = ...,
         observation: _struct_pb2.Struct | None = ...,
         result: Global___Result | None = ...,
+        handle: _builtins.str = ...,
+        literal: _abc.Iterable[_builtins.bool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["observation", b"observation", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "name", b"name", "observation", b"observation", "options", b"options", "result", b"result", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "handle", b"handle", "literal", b"literal", "name", b"name", "observation", b"observation", "options", b"options", "result", b"result", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -138,21 +179,31 @@ class ChooseResponse(_message.Message):
     CHOICE_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
     DECISION_FIELD_NUMBER: _builtins.int
+    LITERAL_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     choice: _builtins.str
     position: _builtins.int
     """The choice's position among the options, from 0."""
     decision: _builtins.int
     """Counts from 1. It names this decision in a later `Result`."""
+    literal: _builtins.bool
+    """Whether `choice` spells a value that is not text."""
+    @_builtins.property
+    def attributes(self) -> _struct_pb2.Struct:
+        """Of a pending choice whose options had no labels."""
+
     def __init__(
         self,
         *,
         choice: _builtins.str = ...,
         position: _builtins.int = ...,
         decision: _builtins.int = ...,
+        literal: _builtins.bool = ...,
+        attributes: _struct_pb2.Struct | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "decision", b"decision", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "choice", b"choice", "decision", b"decision", "literal", b"literal", "position", b"position"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -169,6 +220,7 @@ class Result(_message.Message):
     TRUNCATED_FIELD_NUMBER: _builtins.int
     FINAL_OBSERVATION_FIELD_NUMBER: _builtins.int
     SKIPPED_FIELD_NUMBER: _builtins.int
+    TAKEN_FIELD_NUMBER: _builtins.int
     reward: _builtins.float
     """Leave it out if it is not known yet: the agent's own expectation stands in until it is revised."""
     decision: _builtins.int
@@ -184,6 +236,10 @@ class Result(_message.Message):
     def final_observation(self) -> _struct_pb2.Struct:
         """Where an episode that was cut short had got to."""
 
+    @_builtins.property
+    def taken(self) -> Global___Option:
+        """In place of `position`: the option that was really taken."""
+
     def __init__(
         self,
         *,
@@ -194,10 +250,11 @@ class Result(_message.Message):
         truncated: _builtins.bool = ...,
         final_observation: _struct_pb2.Struct | None = ...,
         skipped: _builtins.bool = ...,
+        taken: Global___Option | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "_reward", b"_reward", "final_observation", b"final_observation", "position", b"position", "reward", b"reward"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "_reward", b"_reward", "final_observation", b"final_observation", "position", b"position", "reward", b"reward", "taken", b"taken"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "_reward", b"_reward", "decision", b"decision", "final_observation", b"final_observation", "position", b"position", "reward", b"reward", "skipped", b"skipped", "terminated", b"terminated", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "_reward", b"_reward", "decision", b"decision", "final_observation", b"final_observation", "position", b"position", "reward", b"reward", "skipped", b"skipped", "taken", b"taken", "terminated", b"terminated", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__position: _TypeAlias = _typing.Literal["position"]  # noqa: Y015
     _WhichOneofArgType__position: _TypeAlias = _typing.Literal["_position", b"_position"]  # noqa: Y015
@@ -211,14 +268,44 @@ class Result(_message.Message):
 Global___Result: _TypeAlias = Result  # noqa: Y015
 
 @_typing.final
+class Option(_message.Message):
+    """One of the options of a `ChooseRequest`, by its label or else by its attributes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    LITERAL_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    literal: _builtins.bool
+    @_builtins.property
+    def attributes(self) -> _struct_pb2.Struct: ...
+    def __init__(
+        self,
+        *,
+        label: _builtins.str = ...,
+        literal: _builtins.bool = ...,
+        attributes: _struct_pb2.Struct | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "label", b"label", "literal", b"literal"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Option: _TypeAlias = Option  # noqa: Y015
+
+@_typing.final
 class RespondRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
+    HANDLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     sequence: _builtins.int
+    handle: _builtins.str
     @_builtins.property
     def result(self) -> Global___Result: ...
     def __init__(
@@ -227,10 +314,11 @@ class RespondRequest(_message.Message):
         name: _builtins.str = ...,
         sequence: _builtins.int = ...,
         result: Global___Result | None = ...,
+        handle: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "result", b"result", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["handle", b"handle", "name", b"name", "result", b"result", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -240,12 +328,17 @@ Global___RespondRequest: _TypeAlias = RespondRequest  # noqa: Y015
 class RespondResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    DECISION_FIELD_NUMBER: _builtins.int
+    decision: _builtins.int
+    """The decision that the result was for."""
     def __init__(
         self,
+        *,
+        decision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,9 +28,13 @@ if _version_not_supported:
 class LiveServiceStub:
     """One named agent at a time, in messages that read well as JSON. Every learner's server has it.
 
-    A live agent is a cohort of one whose id is its name, so CohortService states the rules for `sequence`,
-    and saves (Snapshot), loads (Open, then Restore) and deletes it (Close). On a server with Redis, each
-    change is stored before it is answered.
+    A live agent is a cohort of one whose id is its name, so CohortService saves (Snapshot), loads (Open, then
+    Restore) and deletes it (Close). A change happens whole or not at all. On a server with Redis, it is stored
+    before it is answered.
+
+    Any number of clients may share an agent. Each sends the `handle` that Open gave it, and numbers its own
+    changes with a `sequence` that grows. Repeating its latest request gets the original answer, for at least ten
+    minutes. A client that has an agent to itself may leave `handle` out, and follow the rules of CohortService.
     """
 
     def __init__(self, channel):
@@ -64,9 +68,13 @@ class LiveServiceStub:
 class LiveServiceServicer:
     """One named agent at a time, in messages that read well as JSON. Every learner's server has it.
 
-    A live agent is a cohort of one whose id is its name, so CohortService states the rules for `sequence`,
-    and saves (Snapshot), loads (Open, then Restore) and deletes it (Close). On a server with Redis, each
-    change is stored before it is answered.
+    A live agent is a cohort of one whose id is its name, so CohortService saves (Snapshot), loads (Open, then
+    Restore) and deletes it (Close). A change happens whole or not at all. On a server with Redis, it is stored
+    before it is answered.
+
+    Any number of clients may share an agent. Each sends the `handle` that Open gave it, and numbers its own
+    changes with a `sequence` that grows. Repeating its latest request gets the original answer, for at least ten
+    minutes. A client that has an agent to itself may leave `handle` out, and follow the rules of CohortService.
     """
 
     def Open(self, request, context):
@@ -131,9 +139,13 @@ def add_LiveServiceServicer_to_server(servicer, server):
 class LiveService:
     """One named agent at a time, in messages that read well as JSON. Every learner's server has it.
 
-    A live agent is a cohort of one whose id is its name, so CohortService states the rules for `sequence`,
-    and saves (Snapshot), loads (Open, then Restore) and deletes it (Close). On a server with Redis, each
-    change is stored before it is answered.
+    A live agent is a cohort of one whose id is its name, so CohortService saves (Snapshot), loads (Open, then
+    Restore) and deletes it (Close). A change happens whole or not at all. On a server with Redis, it is stored
+    before it is answered.
+
+    Any number of clients may share an agent. Each sends the `handle` that Open gave it, and numbers its own
+    changes with a `sequence` that grows. Repeating its latest request gets the original answer, for at least ten
+    minutes. A client that has an agent to itself may leave `handle` out, and follow the rules of CohortService.
     """
 
     @staticmethod

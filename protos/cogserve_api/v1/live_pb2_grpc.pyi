@@ -29,9 +29,13 @@ GRPC_VERSION: str
 class LiveServiceStub:
     """One named agent at a time, in messages that read well as JSON. Every learner's server has it.
 
-    A live agent is a cohort of one whose id is its name, so CohortService states the rules for `sequence`,
-    and saves (Snapshot), loads (Open, then Restore) and deletes it (Close). On a server with Redis, each
-    change is stored before it is answered.
+    A live agent is a cohort of one whose id is its name, so CohortService saves (Snapshot), loads (Open, then
+    Restore) and deletes it (Close). A change happens whole or not at all. On a server with Redis, it is stored
+    before it is answered.
+
+    Any number of clients may share an agent. Each sends the `handle` that Open gave it, and numbers its own
+    changes with a `sequence` that grows. Repeating its latest request gets the original answer, for at least ten
+    minutes. A client that has an agent to itself may leave `handle` out, and follow the rules of CohortService.
     """
 
     @_typing.overload
@@ -51,9 +55,13 @@ class LiveServiceStub:
 class LiveServiceAsyncStub(LiveServiceStub):
     """One named agent at a time, in messages that read well as JSON. Every learner's server has it.
 
-    A live agent is a cohort of one whose id is its name, so CohortService states the rules for `sequence`,
-    and saves (Snapshot), loads (Open, then Restore) and deletes it (Close). On a server with Redis, each
-    change is stored before it is answered.
+    A live agent is a cohort of one whose id is its name, so CohortService saves (Snapshot), loads (Open, then
+    Restore) and deletes it (Close). A change happens whole or not at all. On a server with Redis, it is stored
+    before it is answered.
+
+    Any number of clients may share an agent. Each sends the `handle` that Open gave it, and numbers its own
+    changes with a `sequence` that grows. Repeating its latest request gets the original answer, for at least ten
+    minutes. A client that has an agent to itself may leave `handle` out, and follow the rules of CohortService.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -69,9 +77,13 @@ class LiveServiceAsyncStub(LiveServiceStub):
 class LiveServiceServicer(metaclass=_abc_1.ABCMeta):
     """One named agent at a time, in messages that read well as JSON. Every learner's server has it.
 
-    A live agent is a cohort of one whose id is its name, so CohortService states the rules for `sequence`,
-    and saves (Snapshot), loads (Open, then Restore) and deletes it (Close). On a server with Redis, each
-    change is stored before it is answered.
+    A live agent is a cohort of one whose id is its name, so CohortService saves (Snapshot), loads (Open, then
+    Restore) and deletes it (Close). A change happens whole or not at all. On a server with Redis, it is stored
+    before it is answered.
+
+    Any number of clients may share an agent. Each sends the `handle` that Open gave it, and numbers its own
+    changes with a `sequence` that grows. Repeating its latest request gets the original answer, for at least ten
+    minutes. A client that has an agent to itself may leave `handle` out, and follow the rules of CohortService.
     """
 
     @_abc_1.abstractmethod

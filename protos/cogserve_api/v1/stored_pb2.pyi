@@ -3,6 +3,8 @@
 isort:skip_file
 What is kept in snapshots, checkpoints and Redis. Fields are only ever added."""
 
+from cogserve_api.v1 import ibl_pb2 as _ibl_pb2
+from cogserve_api.v1 import live_pb2 as _live_pb2
 from cogserve_api.v1 import play_pb2 as _play_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -100,6 +102,9 @@ class LiveLedger(_message.Message):
     HELD_REWARD_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
+    TASK_SPEC_FIELD_NUMBER: _builtins.int
+    OFFERED_FIELD_NUMBER: _builtins.int
+    LITERAL_FIELD_NUMBER: _builtins.int
     decisions: _builtins.int
     position: _builtins.int
     awaits_result: _builtins.bool
@@ -107,6 +112,8 @@ class LiveLedger(_message.Message):
     """On a sequential task, its reward waits here for the next observation."""
     start_time: _builtins.int
     """Time that was let pass before the task was known."""
+    task_spec: _builtins.str
+    """As in `OpenRequest`."""
     @_builtins.property
     def task(self) -> _play_pb2.TaskInfo:
         """Unset until the first choice, if Open gave none."""
@@ -121,6 +128,12 @@ class LiveLedger(_message.Message):
     def words(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The text values seen so far, with their codes."""
 
+    @_builtins.property
+    def offered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The caller's labels for the latest options, where `options` does not tell them."""
+
+    @_builtins.property
+    def literal(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
     def __init__(
         self,
         *,
@@ -133,13 +146,133 @@ class LiveLedger(_message.Message):
         held_reward: _builtins.float | None = ...,
         words: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         start_time: _builtins.int = ...,
+        task_spec: _builtins.str = ...,
+        offered: _abc.Iterable[_builtins.str] | None = ...,
+        literal: _abc.Iterable[_builtins.bool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward", "held_reward", b"held_reward", "options", b"options", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward", "awaits_result", b"awaits_result", "decisions", b"decisions", "held_reward", b"held_reward", "observation", b"observation", "options", b"options", "position", b"position", "start_time", b"start_time", "task", b"task", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward", "awaits_result", b"awaits_result", "decisions", b"decisions", "held_reward", b"held_reward", "literal", b"literal", "observation", b"observation", "offered", b"offered", "options", b"options", "position", b"position", "start_time", b"start_time", "task", b"task", "task_spec", b"task_spec", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__held_reward: _TypeAlias = _typing.Literal["held_reward"]  # noqa: Y015
     _WhichOneofArgType__held_reward: _TypeAlias = _typing.Literal["_held_reward", b"_held_reward"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__held_reward) -> _WhichOneofReturnType__held_reward | None: ...
 
 Global___LiveLedger: _TypeAlias = LiveLedger  # noqa: Y015
+
+@_typing.final
+class LiveHeader(_message.Message):
+    """What Redis holds of a live agent beside its snapshot."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCARNATION_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    TEMPORARY_FIELD_NUMBER: _builtins.int
+    RECEIPTS_FIELD_NUMBER: _builtins.int
+    incarnation: _builtins.str
+    """Tells it from other agents that have had its name."""
+    sequence: _builtins.int
+    """How many changes the snapshot includes."""
+    origin: _builtins.str
+    """What it was opened with, beside its spec."""
+    temporary: _builtins.bool
+    @_builtins.property
+    def receipts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Receipt]:
+        """Oldest first."""
+
+    def __init__(
+        self,
+        *,
+        incarnation: _builtins.str = ...,
+        sequence: _builtins.int = ...,
+        origin: _builtins.str = ...,
+        temporary: _builtins.bool = ...,
+        receipts: _abc.Iterable[Global___Receipt] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["incarnation", b"incarnation", "origin", b"origin", "receipts", b"receipts", "sequence", b"sequence", "temporary", b"temporary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LiveHeader: _TypeAlias = LiveHeader  # noqa: Y015
+
+@_typing.final
+class Receipt(_message.Message):
+    """A handle's latest change, by which a repeat of it is known."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HANDLE_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    REQUEST_DIGEST_FIELD_NUMBER: _builtins.int
+    REPLY_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    handle: _builtins.str
+    sequence: _builtins.int
+    request_digest: _builtins.int
+    reply: _builtins.bytes
+    time: _builtins.int
+    """Seconds since 1970."""
+    def __init__(
+        self,
+        *,
+        handle: _builtins.str = ...,
+        sequence: _builtins.int = ...,
+        request_digest: _builtins.int = ...,
+        reply: _builtins.bytes = ...,
+        time: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["handle", b"handle", "reply", b"reply", "request_digest", b"request_digest", "sequence", b"sequence", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Receipt: _TypeAlias = Receipt  # noqa: Y015
+
+@_typing.final
+class LiveChange(_message.Message):
+    """One change to a live agent since its snapshot in Redis."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIPT_FIELD_NUMBER: _builtins.int
+    CHOOSE_FIELD_NUMBER: _builtins.int
+    RESPOND_FIELD_NUMBER: _builtins.int
+    REMEMBER_FIELD_NUMBER: _builtins.int
+    ADVANCE_FIELD_NUMBER: _builtins.int
+    FORGET_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def receipt(self) -> Global___Receipt: ...
+    @_builtins.property
+    def choose(self) -> _live_pb2.ChooseRequest: ...
+    @_builtins.property
+    def respond(self) -> _live_pb2.RespondRequest: ...
+    @_builtins.property
+    def remember(self) -> _ibl_pb2.RememberRequest: ...
+    @_builtins.property
+    def advance(self) -> _ibl_pb2.AdvanceRequest: ...
+    @_builtins.property
+    def forget(self) -> _ibl_pb2.ForgetRequest: ...
+    def __init__(
+        self,
+        *,
+        receipt: Global___Receipt | None = ...,
+        choose: _live_pb2.ChooseRequest | None = ...,
+        respond: _live_pb2.RespondRequest | None = ...,
+        remember: _ibl_pb2.RememberRequest | None = ...,
+        advance: _ibl_pb2.AdvanceRequest | None = ...,
+        forget: _ibl_pb2.ForgetRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["advance", b"advance", "choose", b"choose", "forget", b"forget", "receipt", b"receipt", "remember", b"remember", "request", b"request", "respond", b"respond"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["advance", b"advance", "choose", b"choose", "forget", b"forget", "receipt", b"receipt", "remember", b"remember", "request", b"request", "respond", b"respond"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["choose", "respond", "remember", "advance", "forget"]  # noqa: Y015
+    _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_request) -> _WhichOneofReturnType_request | None: ...
+
+Global___LiveChange: _TypeAlias = LiveChange  # noqa: Y015

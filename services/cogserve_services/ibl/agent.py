@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.errors import FailedPrecondition, require
+from cogserve_api.live import END_OF_TIME, Advance, Forget, MemoryEdit, Remember, later
 from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1.play_pb2 import Feature
 from cogserve_services.ibl import deciding, memory
@@ -20,11 +21,6 @@ from cogserve_specs.agents.ibl import IblSpec
 
 NOT_GREEDY, _NOTHING_FORGONE = np.zeros(0, np.uint64), np.zeros((0, 0))
 _UNKNOWN = 1 << 62
-
-
-def later(time: int, steps: int) -> int:
-    require(time + steps < LATEST_TIME // 2, f"steps: the clock ends at {LATEST_TIME // 2}")
-    return time + steps
 
 
 class IblAgent(Learner[IblSpec]):
@@ -42,7 +38,8 @@ class IblAgent(Learner[IblSpec]):
         self.clocks.now[:] = cohort.start_time
         self.lapse = cohort.parameters["lapse"]
         self._lapses = self.lapse.any()
-        self.decays = np.unique(self.parameters.decay)
+        self.decays = np.empty(len(self.parameters.powers))
+        self.decays[self.parameters.decay_row] = self.parameters.decay
         self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names), *room)
         if spec.instances:
             outcomes = [prior.outcome for prior in spec.instances]
@@ -100,6 +97,18 @@ class IblAgent(Learner[IblSpec]):
         require(found, "result.decision: it was skipped, or has been forgotten")
         self.clocks.stream_at_choice[member] = 0
 
+    def edit(self, member: int, edit: MemoryEdit) -> None:
+        match edit:
+            case Remember(given):
+                described = [(each.label, {**each.observation, **each.attributes}) for each in given]
+                self.remember(
+                    member, described, [each.outcome for each in given], [each.time for each in given]
+                )
+            case Advance(steps):
+                self.advance(member, steps)
+            case Forget(keep_priors):
+                self.forget(member, keep_priors)
+
     def remember(
         self,
         member: int,
@@ -108,7 +117,7 @@ class IblAgent(Learner[IblSpec]):
         times: Sequence[int | None],
     ) -> None:
         when = [int(self.clocks.now[member]) if time is None else time for time in times]
-        require(max(when) < LATEST_TIME // 2, f"occurrences.time: must be below {LATEST_TIME // 2}")
+        require(max(when) < END_OF_TIME, f"occurrences.time: must be below {END_OF_TIME}")
         added = _given(*self.encoding.encode_named(described, "occurrences"), outcomes, when)
         self._rewrite(member, self.occurrences(member).plus(added))
         self.clocks.learned_at[member] = max(self.clocks.learned_at[member], *when)

@@ -58,7 +58,9 @@ def value_options(
     Given `greedy_streams`, it adds no noise and changes nothing.
     """
     values, places = np.empty(len(members) * width), np.empty(_BATCH, np.uint64)
-    probes, retrieved = workspace(_BATCH, _BATCH + memory.key.shape[1], memory.features.shape[2])
+    probes, retrieved = workspace(
+        min(_BATCH, len(values)), _BATCH + memory.key.shape[1], memory.features.shape[2]
+    )
     model, shown = (memory, parameters, similarities), (options, members, observation, option_set)
     _value_options(
         model, clocks, shown, store_default, greedy_streams, (probes, retrieved, places), values, width
@@ -164,13 +166,27 @@ def learn(
     for row in unsigned_range(0, len(members)):
         member = unsigned(members[row])
         warm(memory, member)
-        now, choice = clocks.now[member], clocks.choices[member]
-        clocks.learned_at[member] = max(clocks.learned_at[member], now)
-        key = encode(options, observation[row], unsigned(chosen[row]), features)
-        remember(memory, member, key, features, reward[row], now, choice)
+        store_choice(memory, options, clocks, member, observation[row], chosen[row], reward[row], features)
         if forgone.shape[1]:
-            first = options.first[option_set[row]]
+            now, first = clocks.now[member], options.first[option_set[row]]
             for option in range(first, first + options.size[option_set[row]]):
                 if option != chosen[row] and options.action[option] >= 0:
                     key = encode(options, observation[row], option, features)
                     remember(memory, member, key, features, forgone[row, options.action[option]], now, 0)
+
+
+@lean_kernel
+def store_choice(
+    memory: Memory,
+    options: Options,
+    clocks: Clocks,
+    member: int,
+    observation: Floats,
+    option: int,
+    reward: float,
+    features: Floats,
+) -> None:
+    now = clocks.now[member]
+    clocks.learned_at[member] = max(clocks.learned_at[member], now)
+    key = encode(options, observation, unsigned(option), features)
+    remember(memory, member, key, features, reward, now, clocks.choices[member])

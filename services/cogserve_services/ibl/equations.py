@@ -42,14 +42,14 @@ def read_parameters(spec: IblSpec, given: Mapping[str, Floats], usual_default: f
     temperature = np.where(
         np.isnan(given["temperature"]), given["noise"] * math.sqrt(2), given["temperature"]
     )
-    decays, decay_row = np.unique(given["decay"], return_inverse=True)
+    decays, default = np.unique(given["decay"]), given["default_utility"]
     return Parameters(
         decay=given["decay"],
         noise=given["noise"],
         temperature=np.maximum(temperature, _COLDEST),
-        default_utility=np.nan_to_num(given["default_utility"], nan=usual_default),
+        default_utility=np.where(np.isnan(default), usual_default, default),
         mismatch_penalty=given["mismatch_penalty"],
-        decay_row=decay_row,
+        decay_row=decays.searchsorted(given["decay"]),
         powers=np.zeros((len(decays), 0)),
         approximate=spec.base_level == "approximate",
     )

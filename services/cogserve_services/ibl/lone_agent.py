@@ -10,14 +10,16 @@ import numpy as np
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.errors import require
 from cogserve_services.bundles import bundle
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.compiled import kernel, lean_kernel, unsigned
 from cogserve_services.ibl import deciding, memory
 from cogserve_services.ibl.agent import IblAgent
 from cogserve_services.ibl.memory import Memory
-from cogserve_services.interfaces import Cohort, Situation, State, Transitions
+from cogserve_services.interfaces import Cohort, Situation, State
+from cogserve_services.streams import best
 from cogserve_specs.agents.ibl import IblSpec
 
 FIRST_INSTANCES, FIRST_OCCURRENCES = 32, 128
+_NO_ROOM = -1
 
 
 class LoneIbl(IblAgent):
@@ -27,16 +29,20 @@ class LoneIbl(IblAgent):
         self._bundled: tuple[Memory | None, Ints | None, Ints | None] = (None, None, None)
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
-        observation, option_set = situation
-        self.expectations, choices = np.empty(self.options.count[option_set[0]]), np.empty(1, np.int64)
-        while not _choose(self._model_bundle(), observation, option_set, self.expectations, choices):
-            self._make_room(len(self.expectations))
-        return choices
+        return np.array([self.choose_alone(situation)])
 
-    def learn(self, members: Ints, transitions: Transitions) -> None:
-        (observation, option_set), option, reward, _, _, forgone = transitions
-        if forgone is not None or not _learn(self._model_bundle(), observation, option_set, option, reward):
-            super().learn(members, transitions)
+    def choose_alone(self, situation: Situation) -> int:
+        observation, option_set = situation.observation, situation.option_set.item()
+        values = self.expectations = np.empty(self.options.count.item(option_set))
+        while (position := _choose(self._model_bundle(), observation, option_set, values)) == _NO_ROOM:
+            self._make_room(len(values))
+        return position
+
+    def learn_alone(
+        self, before: Situation, option: int, reward: float, ending: int, after: Situation
+    ) -> None:
+        while not _learn(self._model_bundle(), before.observation, option, reward):
+            self._make_room(1)
 
     def expected_reward(self, member: int, situation: Situation, position: int) -> float:
         if position < len(self.expectations) and self.expectations[position] < np.inf:
@@ -70,37 +76,30 @@ class LoneIbl(IblAgent):
 
 
 @kernel
-def _choose(model: Any, observation: Floats, option_set: Ints, values: Floats, choices: Ints) -> bool:
-    """Write the options' values and the choice, unless the memory lacks room for their default utilities."""
+def _choose(model: Any, observation: Floats, option_set: int, values: Floats) -> int:
+    """The choice, unless memory lacks room for default utilities. It writes the options' `values`."""
     held, parameters, similarities, options, clocks, lapse, store_default = model.content
     if not _has_room(held, len(values)):
-        return False
-    only, not_greedy = np.zeros(1, np.int64), np.zeros(0, np.uint64)
-    shown = (only, observation, option_set)
+        return _NO_ROOM
+    only, option_sets, not_greedy = np.zeros(1, np.int64), np.full(1, option_set), np.zeros(0, np.uint64)
+    shown = (only, observation, option_sets)
     blended = deciding.value_options(
         held, parameters, similarities, options, clocks, *shown, store_default, not_greedy, len(values)
     )
     for position in range(len(values)):
         values[position] = blended[0, position]
     deciding.blur_lapses(blended, lapse, clocks.streams, only)
-    deciding.pick_best(blended, options.size, option_set, clocks.streams, only, choices)
-    return True
+    return best(blended[0], clocks.streams, 0)
 
 
 @kernel
-def _learn(model: Any, observation: Floats, option_set: Ints, option: Ints, reward: Floats) -> bool:
-    """Store the outcome, unless the memory lacks room for it."""
+def _learn(model: Any, observation: Floats, option: int, reward: float) -> bool:
+    """Store the outcome, unless memory lacks room for it."""
     held, _, _, options, clocks, _, _ = model.content
     if not _has_room(held, 1):
         return False
-    only, nothing_forgone, features = (
-        np.zeros(1, np.int64),
-        np.zeros((0, 0)),
-        np.empty(held.features.shape[2]),
-    )
-    deciding.learn(
-        held, options, clocks, only, observation, option_set, option, reward, nothing_forgone, features
-    )
+    features = np.empty(held.features.shape[2])
+    deciding.store_choice(held, options, clocks, unsigned(0), observation[0], option, reward, features)
     return True
 
 

@@ -11,7 +11,7 @@ from cogserve_services.serving.agent_service import AgentService
 from cogserve_services.serving.cohort_service import CohortService
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.limits import Limits
-from cogserve_services.serving.live_service import LiveService
+from cogserve_services.serving.live.service import LiveService
 from cogserve_services.serving.scoring_service import ScoringService
 from cogserve_specs.kinds import SERVICES
 
@@ -22,7 +22,7 @@ def assemble(name: str, limits: Limits, redis_url: str | None = None) -> Host:
     if redis_url:
         from cogserve_services.serving.redis_archive import RedisArchive
 
-        archive = RedisArchive(redis_url, name)
+        archive = RedisArchive(redis_url, name, limits.idle_seconds)
     host = Host(name, limits, archive)
     host.add(add_CohortServiceServicer_to_server, CohortService(host.cohorts))
     if name != "environment":

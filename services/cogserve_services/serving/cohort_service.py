@@ -4,7 +4,8 @@ from cogserve_api.arrays import CHUNK_BYTES
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import seal, unseal
 from cogserve_api.v1 import cohort_pb2 as pb
-from cogserve_services.serving.cohorts import Cohorts, Entry
+from cogserve_services.serving.cohorts import Cohorts
+from cogserve_services.serving.entries import Entry
 
 LARGEST_SNAPSHOT = 2_000_000_000  # what one protobuf message can hold
 
@@ -17,7 +18,7 @@ class CohortService:
         with self.cohorts.entry(request.cohort) as entry:
             if request.offset == 0:
                 self.cohorts.weigh(entry)
-                _check_size(entry.weight - len(entry.transfer))
+                _check_size(entry.hosted.weight())
                 entry.transfer = bytearray(seal(entry.hosted.state()))
             size = len(entry.transfer)
             require(request.offset < size, "offset: there is no snapshot to read on in; start from 0")
@@ -27,7 +28,8 @@ class CohortService:
             return pb.SnapshotResponse(data=data, size=size)
 
     def Restore(self, request: pb.RestoreRequest, _: object) -> pb.RestoreResponse:
-        return self.cohorts.change_entry(request.cohort, request, lambda entry: self._receive(entry, request))
+        with self.cohorts.entry(request.cohort) as entry:
+            return self.cohorts.apply(entry, request, lambda: self._receive(entry, request))
 
     def Close(self, request: pb.CloseRequest, _: object) -> pb.CloseResponse:
         self.cohorts.close(request.cohort)
@@ -42,10 +44,8 @@ class CohortService:
         if end < request.size:
             entry.transfer[request.offset :] = request.data
         else:
-            saved = unseal(bytes(entry.transfer[: request.offset]) + request.data)
-            restored = entry.build()
-            restored.restore(saved)
-            entry.hosted, entry.transfer = restored, bytearray()
+            entry.restore(unseal(bytes(entry.transfer[: request.offset]) + request.data))
+            entry.transfer = bytearray()
         self.cohorts.weigh(entry)
         return pb.RestoreResponse()
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from cogserve_services.serving.cohorts import Cohorts
 from cogserve_services.serving.limits import Limits
+from cogserve_services.serving.live.registry import LiveAgents
 
 if TYPE_CHECKING:
     from cogserve_services.serving.redis_archive import RedisArchive
@@ -15,8 +16,8 @@ class Host:
 
     def __init__(self, name: str, limits: Limits, redis: "RedisArchive | None") -> None:
         self.name, self.redis = name, redis
-        self.cohorts = Cohorts(limits)
-        self.cohorts.archive = redis
+        self.cohorts = Cohorts(limits, redis)
+        self.live_agents = LiveAgents(self.cohorts, redis.records if redis else None)
         self.handlers: dict[str, Mapping[str, Any]] = {}  # by service, then method
 
     def add(self, add_to_server: Callable[[Any, Any], None], servicer: object) -> None:

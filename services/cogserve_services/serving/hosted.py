@@ -2,14 +2,15 @@
 
 import json
 from abc import abstractmethod
+from functools import cache
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
 from cogserve_api.arrays import Ints, Keys, every, pack, unpack, unpack_indices
-from cogserve_api.errors import InvalidArgument, require
+from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
 from cogserve_api.sealed import blob, take_blob
 from cogserve_services.interfaces import State, Stateful
 from cogserve_specs.base import AgentSpec, InputError, ServedSpec
@@ -42,8 +43,22 @@ class Hosted(Stateful):
     def restore(self, saved: State) -> None:
         part: Literal["task", "agent"] = "agent" if isinstance(self.spec, AgentSpec) else "task"
         theirs = read_spec(take_blob(saved, "spec"), part, self.spec.service)
-        require(theirs.to_wire() == self.spec.to_wire(), "snapshot: it was taken under another spec")
+        require(same_spec(theirs, self.spec), "snapshot: it was taken under another spec")
         self.adopt(saved)
+
+
+HostedT = TypeVar("HostedT", bound=Hosted)
+
+
+def as_kind(kind: type[HostedT], hosted: Hosted) -> HostedT:
+    if not isinstance(hosted, kind):
+        raise FailedPrecondition("cohort: this call is not for a cohort of that kind")
+    return hosted
+
+
+def same_spec(one: ServedSpec, other: ServedSpec) -> bool:
+    """Whatever the order of their mappings, which a protobuf `Struct` does not keep."""
+    return one is other or bool(json.loads(one.to_wire()) == json.loads(other.to_wire()))
 
 
 def read_spec(text: str | bytes, part: Literal["task", "agent"], service: str) -> Any:
@@ -76,7 +91,10 @@ def implementation_of(spec: ServedSpec) -> Any:
             require_extra(*spec.extra, needed_by=spec.kind)
     except InputError as missing:
         raise InvalidArgument(str(missing)) from None
-    return resolve_name(spec.implementation)
+    return _resolved(spec.implementation)
+
+
+_resolved = cache(resolve_name)
 
 
 def read_keys(data: bytes) -> Keys:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from pydantic import ValidationError
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from cogserve_api import arrays
 from cogserve_api.arrays import Floats, Keys, unpack_numbers
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
+from cogserve_api.live import MemoryEdit
 from cogserve_api.options import OptionTable
 from cogserve_api.v1 import play_pb2
 from cogserve_services.interfaces import Cohort, Learner, Situation, Store
@@ -20,6 +21,11 @@ from cogserve_specs.complaints import complain
 MOST_FEATURES = 10_000
 
 Kind = TypeVar("Kind")
+
+
+@runtime_checkable
+class EditableMemory(Protocol):
+    def edit(self, member: int, edit: MemoryEdit) -> None: ...
 
 
 class HostedLearner(Hosted):
@@ -59,6 +65,16 @@ class HostedLearner(Hosted):
         if not isinstance(self.learner, kind):
             raise FailedPrecondition(f"cohort: this call is not for an agent of the kind {self.spec.kind}")
         return self.learner
+
+    def edit_memory(self, member: int, edit: MemoryEdit) -> None:
+        require(member < self.size, f"member: must be below {self.size}")
+        if not isinstance(self.learner, EditableMemory):
+            raise FailedPrecondition("cohort: the memory of an agent that uses 'matching' cannot be edited")
+        self.learner.edit(member, edit)
+
+    def words(self) -> dict[float, str]:
+        """The text that each code stands for, where that is known."""
+        return {}
 
     def check_labels(self, labels: Sequence[str], field: str) -> None:
         if self.learner.fixed_actions:

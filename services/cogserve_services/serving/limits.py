@@ -12,4 +12,4 @@ class Limits:
     memory_mb: int = 4096
     """For the state of all cohorts together."""
     idle_seconds: float = 3600
-    """A cohort that nobody has called for this long is reaped."""
+    """A cohort that nobody has called for this long is reaped. A named live agent is never lost to that."""

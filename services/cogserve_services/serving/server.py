@@ -16,6 +16,7 @@ from cogserve_api.arrays import MESSAGE_BYTES
 from cogserve_api.errors import InvalidArgument, Unavailable
 from cogserve_services.serving.guard import TokenGuard
 from cogserve_services.serving.host import Host
+from cogserve_services.serving.rehearsal import rehearse
 from cogserve_services.serving.telemetry import Telemetry
 
 CONCURRENT_CALLS = 128
@@ -49,6 +50,7 @@ class Server:
             options=[
                 ("grpc.so_reuseport", 0),  # or two servers would share a port and split the calls
                 ("grpc.max_receive_message_length", MESSAGE_BYTES),
+                ("grpc.http2.min_ping_interval_without_data_ms", 5_000),  # for the clients' keepalive
             ],
         )
         self._add_methods()
@@ -57,8 +59,10 @@ class Server:
             prometheus_client.start_http_server(
                 listening.metrics_port, listening.interface, self.telemetry.registry
             )
-        self._set_health(serving=True)
+        self._set_health(serving=False)
         self._server.start()
+        rehearse(host.name)
+        self._set_health(serving=True)
         self.telemetry.log("listening", address=self.address, tls=bool(listening.tls), redis=bool(host.redis))
 
     def run_until_signalled(self) -> None:
@@ -70,12 +74,12 @@ class Server:
         self.stop()
 
     def do_chores(self) -> None:
-        """Reap abandoned cohorts, and report ill health while Redis is away."""
+        """Reap abandoned cohorts, and report ill health while Redis takes no writes."""
         try:
             if reaped := self.host.cohorts.reap():
                 self.telemetry.log("reaped", cohorts=len(reaped))
             if self.host.redis:
-                self.host.redis.ping()
+                self.host.redis.check_writable()
         except Unavailable as error:
             if self._serving:
                 self.telemetry.log("unhealthy", "error", why=str(error))

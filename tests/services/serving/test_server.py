@@ -65,7 +65,8 @@ def test_open_streams_make_it_refuse_and_not_hang(start_service):
         assert all(next(stream) for stream in streams)
         with pytest.raises(grpc.RpcError) as refusal:
             health.Check(request, timeout=30)
-        hang_up.set()
+        threading.Timer(0.5, hang_up.set).start()
+        Remote("environment", service.address).greet()  # our own client asks again
     assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
 
 
