@@ -9,5 +9,8 @@ from cogserve_specs.agents.boolean_net import BooleanNetSpec
 
 
 def create(spec: BooleanNetSpec, cohort: Cohort) -> NetworkLearner:
-    require(len(cohort.task.actions) == 2, "task.actions: boolean_net needs exactly two options, by label")
-    return SchemeLearner(spec, cohort) if cohort.task.observation else Gambler(spec, cohort)
+    if not cohort.task.observation:
+        return Gambler(spec, cohort)
+    two = len(cohort.task.actions) == 2
+    require(two, "task.actions: given an observation, boolean_net needs exactly two options, by label")
+    return SchemeLearner(spec, cohort)

@@ -2,9 +2,13 @@
 
 from typing import NamedTuple
 
-from cogserve_api.arrays import Keys
+import numpy as np
+
+from cogserve_api.arrays import Floats, Keys
 from cogserve_services.boolean_net.network import Network, settle
 from cogserve_services.compiled import count_bits, kernel
+
+_BY_OUTPUT = np.zeros(0)
 
 
 class Examples(NamedTuple):
@@ -14,6 +18,8 @@ class Examples(NamedTuple):
     wanted: Keys
     scored: Keys  # the outputs that the example says something about
     weight: float  # what it costs to get every example wrong in one output
+    costs: Floats = _BY_OUTPUT
+    """Where the outputs spell a number, how wrong each number is, from 0 to 1. It replaces `wanted`."""
 
 
 class Rules(NamedTuple):
@@ -32,9 +38,13 @@ def energy(network: Network, examples: Examples, rules: Rules, path: Keys) -> fl
         transient, period = settle(network, rules.inputs, examples.patterns[example], path)
         if period == 0:
             return 10.0 * rules.outputs * max(examples.weight, 1.0)
-        wrong = 0
+        wrong = 0.0
         for time in range(transient, transient + period):
-            wrong += count_bits((path[time] ^ examples.wanted[example]) & examples.scored[example])
+            state = path[time]
+            if len(examples.costs):
+                wrong += examples.costs[state >> np.uint64(len(network.links) - rules.outputs)]
+            else:
+                wrong += count_bits((state ^ examples.wanted[example]) & examples.scored[example])
         errors += wrong / period
         cycles += period > 1
         slowest = max(slowest, transient)

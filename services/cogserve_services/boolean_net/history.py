@@ -1,4 +1,4 @@
-"""What a gambler remembers of its payoffs, and the energy that this gives to each of two options."""
+"""What a gambler remembers of its payoffs, and the energy that this gives to each option."""
 
 import numpy as np
 
@@ -13,8 +13,8 @@ _COUNT, _MEAN, _SQUARES = range(3)
 class History:
     """Every energy is a sum over past trials, so a few running totals stand for an unlimited memory."""
 
-    def __init__(self, members: int, window: int | None) -> None:
-        self.totals = np.zeros((members, 2, 3))  # for each option: count, mean, and squared deviations
+    def __init__(self, members: int, options: int, window: int | None) -> None:
+        self.totals = np.zeros((members, options, 3))  # for each option: count, mean, and squared deviations
         self.recent = np.zeros((members, window or 0, 2))  # a ring of options and payoffs
         self.trials = np.zeros(members, np.int64)
 
@@ -24,20 +24,20 @@ class History:
     def counts(self, members: Ints) -> Floats:
         return self.totals[members, :, _COUNT]
 
-    def lean(self, members: Ints, reading: str, unit: float) -> Floats:
-        """The energy of answering with the second option, less that of answering with the first."""
-        (n_first, first, squares_first), (n_second, second, squares_second) = np.moveaxis(
-            self.totals[members], 0, -1
-        )
-        trials = n_first + n_second
-        if reading == "payoffs":  # mean (S - payoff)^2 / 4, where S = +1 is the first option
-            return np.asarray((n_first * first + n_second * second) / (trials * unit))
-        if reading == "stakes":  # the sum of |payoff| over the trials that wanted the other option
-            return np.asarray((n_first * first - n_second * second) / unit)
-        # The same sum, with payoffs measured from their mean and in their standard deviations.
-        balance, gap = n_first * n_second / trials, first - second
-        deviation = np.sqrt((squares_first + squares_second + balance * gap**2) / trials)
-        return np.asarray(2 * balance * gap / np.where(deviation > 0, deviation, 1))
+    def energies(self, members: Ints, reading: str, unit: float) -> Floats:
+        """The energy of naming each option, above that of the best."""
+        count, mean, squares = np.moveaxis(self.totals[members], -1, 0)
+        trials = count.sum(axis=1, keepdims=True).clip(min=1)
+        if reading == "payoffs":  # mean (S - payoff)^2 / 4, where S is +1 for the first option and else -1
+            energy = (count * mean).sum(axis=1, keepdims=True) / (trials * unit) * np.array([0, 1])
+        elif reading == "stakes":  # the sum of |payoff| over the trials that wanted another option
+            energy = -count * mean / unit
+        else:  # the same sum, with payoffs measured from their mean and in their standard deviations
+            gap = mean - np.take_along_axis(mean, count.argmax(axis=1)[:, None], axis=1)  # keeps equals exact
+            gap -= (count * gap).sum(axis=1, keepdims=True) / trials
+            deviation = np.sqrt((squares + count * gap**2).sum(axis=1, keepdims=True) / trials)
+            energy = -count * gap / np.where(deviation > 0, deviation, 1)
+        return np.asarray(energy - energy.min(axis=1, keepdims=True))
 
     def state(self) -> State:
         return {"totals": self.totals, "recent": self.recent, "trials": self.trials}
@@ -45,6 +45,7 @@ class History:
     def check(self) -> None:
         sizes = self.totals[..., [_COUNT, _SQUARES]]
         sound = np.isfinite(self.totals).all() and (sizes >= 0).all() and np.isfinite(self.recent).all()
+        sound &= np.isin(self.recent[..., 0], range(self.totals.shape[1])).all()
         require(
             sound and 0 <= self.trials.min() <= self.trials.max() < 2**53, "snapshot: its history is damaged"
         )
@@ -58,7 +59,7 @@ def _add(totals: Floats, recent: Floats, trials: Ints, members: Ints, option: In
             recent[member, trials[member] % window] = (float(option[row]), payoff[row])
             totals[member] = 0
             for chosen, paid in recent[member, : trials[member] + 1]:
-                _count(totals[member, int(chosen > 0)], paid)
+                _count(totals[member, int(chosen)], paid)
         else:
             _count(totals[member, option[row]], payoff[row])
         trials[member] += 1

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cogserve_api.arrays import Bools, Ints, Keys
+from cogserve_api.arrays import Ints, Keys
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_services.boolean_net.energy import Rules
-from cogserve_services.boolean_net.network import Network, bit, settle
+from cogserve_services.boolean_net.network import Network, settle
 from cogserve_services.boolean_net.search import PROGRESS, Schedule, Searcher, randomise
 from cogserve_services.compiled import kernel
 from cogserve_services.interfaces import Cohort, Learner, State
@@ -78,10 +78,12 @@ class NetworkLearner(Learner[BooleanNetSpec]):
         present, best = self.network(member, PRESENT), self.network(member, BEST)
         return Searcher(present, best, self.progress[own], self.streams[own], self.path)
 
-    def positions(self, option_set: Ints, action: Ints) -> Ints:
-        """Where each action is in its set of one or two options. If it is closed, the other is taken."""
-        first_is_other = self.options.action[self.options.first[option_set]] != action
-        return np.asarray(first_is_other & (self.options.count[option_set] > 1), np.int64)
+    def positions(self, option_set: Ints, actions: int) -> Ints:
+        """For each set, the position in it of every action; -1 where that is closed."""
+        row, position = np.nonzero(np.arange(actions) < self.options.count[option_set, None])
+        positions = np.full((len(option_set), actions), -1)
+        positions[row, self.options.action[self.options.first[option_set[row]] + position]] = position
+        return positions
 
     def state(self) -> State:
         progress = {name: self.progress[name] for name in PROGRESS.names or ()}
@@ -101,15 +103,12 @@ class NetworkLearner(Learner[BooleanNetSpec]):
 
 
 @kernel
-def fires(
-    networks: Network, version: int, members: Ints, inputs: int, patterns: Keys, neuron: Ints, path: Keys
-) -> Bools:
-    """Whether each member's neuron is +1 when the network, started from the pattern, reaches its orbit."""
+def settled(networks: Network, version: int, members: Ints, inputs: int, patterns: Keys, path: Keys) -> Keys:
+    """The state in which each member's network, started from its pattern, reaches its orbit."""
     links, signs, thresholds, quorum = networks
-    firing = np.zeros(len(members), np.bool_)
+    states = np.empty(len(members), np.uint64)
     for row, member in enumerate(members):
         at = (member, version)
         network = Network(links[at], signs[at], thresholds[at], quorum[at])
-        transient, _ = settle(network, inputs, patterns[row], path)
-        firing[row] = path[transient] & bit(neuron[row]) != 0
-    return firing
+        states[row] = path[settle(network, inputs, patterns[row], path)[0]]
+    return states

@@ -7,7 +7,7 @@ from cogserve_api.errors import InvalidArgument, ResourceExhausted, require
 from cogserve_api.v1.play_pb2 import Feature
 from cogserve_services.boolean_net.energy import Examples
 from cogserve_services.boolean_net.network import ONE, pack_bits, slowest_orbit
-from cogserve_services.boolean_net.networks import BEST, NetworkLearner, fires
+from cogserve_services.boolean_net.networks import BEST, NetworkLearner, settled
 from cogserve_services.boolean_net.search import TRACED, begin, search, traced_search
 from cogserve_services.interfaces import Cohort, Situation, State, Transitions
 from cogserve_specs.agents.boolean_net import BooleanNetSpec
@@ -35,7 +35,7 @@ class SchemeLearner(NetworkLearner):
         if shortage := spec.shortage(len(bits), outputs):
             raise InvalidArgument(f"task: {shortage}")
         names = [f"y{place + 1}" for place in range(outputs)] if outputs > 1 else ["y"]
-        self.allocate(spec, cohort, spec.size_for(truth_table=True), [each.name for each in bits], names)
+        self.allocate(spec, cohort, spec.size_for_table(), [each.name for each in bits], names)
         self.first_output = len(self.names) - outputs
         self.true = int(list(cohort.task.actions) != ["1", "0"])  # the action that a firing output means
         self.per_trial = spec.perturbations_per_trial
@@ -86,8 +86,10 @@ class SchemeLearner(NetworkLearner):
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
         patterns, output = self._question(situation)
-        firing = fires(self.networks, BEST, members, self.rules.inputs, patterns, output, self.path)
-        return self.positions(situation.option_set, np.where(firing, self.true, 1 - self.true))
+        states = settled(self.networks, BEST, members, self.rules.inputs, patterns, self.path)
+        action = np.where(states >> output.astype(np.uint64) & ONE, self.true, 1 - self.true)
+        position = self.positions(situation.option_set, 2)[np.arange(len(members)), action]
+        return np.asarray(position.clip(min=0))  # where that answer is closed, the other is the only one
 
     def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
         return self.choose(members, situation)

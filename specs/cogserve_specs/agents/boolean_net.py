@@ -4,22 +4,29 @@ from pydantic import Field, model_validator
 
 from cogserve_specs.base import AgentSpec, Probability, TaskSpec, Trait
 from cogserve_specs.complaints import Located
+from cogserve_specs.tasks.bandit import BanditSpec
 from cogserve_specs.tasks.boolean import BooleanSpec
+from cogserve_specs.tasks.iowa import IowaSpec
 
 MOST_TRACE_ROWS = 100_000
+
+
+def outputs_for(options: int) -> int:
+    """The neurons that it takes to spell an option's number in binary."""
+    return max(1, (options - 1).bit_length())
 
 
 class BooleanNetSpec(AgentSpec):
     """A recurrent network of two-state neurons, rewired by annealing (Barnabei et al. 2010).
 
-    It learns a truth table before play. On a choice between two options it anneals after every trial.
+    It learns a truth table before play. On a choice among options it anneals after every trial.
     """
 
     kind: Literal["boolean_net"] = "boolean_net"
     preset: Literal["paper"] | None = None
     """`paper` gives the literal method, whose cooling rule hardly ever cools."""
     neurons: Annotated[int, Field(ge=2, le=64)] | None = None
-    """N, inputs and outputs included. By default 10 for a truth table, and 5 for a choice between options."""
+    """N, inputs and outputs included. By default 10 for a truth table, and outputs + 4 for a choice."""
     max_threshold: Probability = 0.5
     """Thresholds are drawn evenly from 0 to this. The paper's 1 leaves most neurons silent."""
     max_steps: int = Field(default=64, ge=2, le=256)
@@ -56,8 +63,9 @@ class BooleanNetSpec(AgentSpec):
     window: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """How many of the latest payoffs it remembers. By default all, as in the paper."""
     history: Literal["relative", "stakes", "payoffs"] = "relative"
-    """How payoffs become examples. `stakes` wants the same option after a gain and the other after a loss.
-    `relative` judges gain and loss against the mean payoff. `payoffs` takes them as the wanted outputs."""
+    """How payoffs become examples. `stakes` wants the same option after a gain and another after a loss.
+    `relative` judges gain and loss against the mean payoff. `payoffs` takes them as the wanted output, and
+    needs two options."""
     loss_weight: float = Field(default=1, ge=0, le=100)
     """What negative payoffs are multiplied by in memory."""
     choice_temperature: float = Field(default=1.0, ge=0, le=1e6)
@@ -90,12 +98,24 @@ class BooleanNetSpec(AgentSpec):
             raise Located("trace_every", why=f"a trace holds at most {MOST_TRACE_ROWS:,} rows")
         return self
 
-    def size_for(self, truth_table: bool) -> int:
-        return self.neurons or (10 if truth_table else 5)
+    def size_for_table(self) -> int:
+        return self.neurons or 10
+
+    def size_for_options(self, options: int) -> int:
+        return self.neurons or 4 + outputs_for(options)
+
+    def objection_to_options(self, options: int) -> str | None:
+        if not options:
+            return "it needs options that are known by label"
+        if self.history == "payoffs" and options != 2:
+            return "the paper's 'history: payoffs' needs exactly two options; 'stakes' takes any number"
+        if self.size_for_options(options) <= (outputs := outputs_for(options)):
+            return f"{options} options need 'neurons' to be at least {outputs + 1}"
+        return None
 
     def shortage(self, inputs: int, outputs: int) -> str | None:
         """Why there are too few neurons for a truth table, if there are."""
-        if (neurons := self.size_for(truth_table=True)) >= inputs + outputs:
+        if (neurons := self.size_for_table()) >= inputs + outputs:
             return None
         return (
             f"{neurons} neurons are fewer than its inputs plus outputs ({inputs} + {outputs}); "
@@ -106,17 +126,18 @@ class BooleanNetSpec(AgentSpec):
         if isinstance(task, BooleanSpec) and not task.table_file:
             table = task.truth_table()
             return self.shortage(len(table.inputs), len(table.outputs))
-        provided = task.provides()
-        if Trait.TRUTH_TABLE in provided or {Trait.TWO_ACTIONS, Trait.INDEPENDENT_TRIALS} <= provided:
+        if isinstance(task, BanditSpec):
+            return self.objection_to_options(len(task.options))
+        if isinstance(task, IowaSpec) and not task.decks_file:
+            return self.objection_to_options(len(task.cards()))
+        if task.provides() & {Trait.TRUTH_TABLE, Trait.INDEPENDENT_TRIALS}:
             return None
-        if Trait.INDEPENDENT_TRIALS in provided:
-            return f"it needs {Trait.TWO_ACTIONS.value}" + ", such as 'use: [B, D]'" * (task.kind == "iowa")
-        return f"it needs {Trait.TRUTH_TABLE.value}, or two options and {Trait.INDEPENDENT_TRIALS.value}"
+        return f"it needs {Trait.TRUTH_TABLE.value}, or {Trait.INDEPENDENT_TRIALS.value}"
 
     def member_bytes(self) -> int:
-        return 1024 + 96 * self.size_for(truth_table=True) + 16 * (self.window or 0)
+        return 1024 + 96 * self.size_for_table() + 16 * (self.window or 0)
 
     def cohort_size(self) -> int:
         trace_rows = 1 + self.perturbations // self.trace_every if self.trace_every else 1
-        work_per_trial = self.perturbations_per_trial * self.size_for(truth_table=True)
+        work_per_trial = self.perturbations_per_trial * self.size_for_table()
         return min(500, 2_000_000 // trace_rows, 100_000_000 // work_per_trial)

@@ -27,13 +27,41 @@ def energy_of(answer, options, payoffs, reading):
 @pytest.mark.parametrize("window", [None, 1, 7])
 @pytest.mark.parametrize("reading", ["payoffs", "stakes", "relative"])
 def test_running_totals_give_the_energy_of_the_whole_history(reading, window):
-    chance, history = np.random.default_rng(0), History(1, window)
+    chance, history = np.random.default_rng(0), History(1, 2, window)
     options, payoffs = chance.integers(2, size=30), chance.normal(20, 300, 30)
     for trial in range(30):
         history.add(ONLY, options[[trial]], payoffs[[trial]])
         kept = slice(max(0, trial + 1 - (window or 30)), trial + 1)
         first, second = (energy_of(answer, options[kept], payoffs[kept], reading) for answer in (0, 1))
-        assert history.lean(ONLY, reading, 100)[0] == pytest.approx(second - first, abs=1e-9)
+        assert np.diff(history.energies(ONLY, reading, 100)[0]) == pytest.approx([second - first], abs=1e-9)
+
+
+@pytest.mark.parametrize("reading", ["stakes", "relative"])
+def test_among_many_options_a_gain_wants_the_same_one_and_a_loss_any_other(reading):
+    chance, history = np.random.default_rng(0), History(1, 5, None)
+    options, payoffs = chance.integers(4, size=30), chance.normal(20, 300, 30)
+    for trial in range(30):
+        history.add(ONLY, options[[trial]], payoffs[[trial]])
+    stakes = payoffs / 100 if reading == "stakes" else (payoffs - payoffs.mean()) / payoffs.std()
+    expected = np.array([np.abs(stakes)[(options == answer) != (stakes > 0)].sum() for answer in range(5)])
+    assert history.energies(ONLY, reading, 100)[0] == pytest.approx(expected - expected.min())
+
+
+def test_with_four_decks_it_learns_to_take_the_good_ones_unless_it_ignores_losses_or_never_learns():
+    def good_decks(**agent):
+        return sum(shares({"kind": "iowa"}, deck, **agent)[50:].mean() for deck in "CD")
+
+    assert good_decks() > 0.55 and good_decks(loss_weight=0) < 0.2
+    assert good_decks(search="haphazard") == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("arms", [1, 3, 7])
+def test_it_finds_the_best_of_any_number_of_arms(arms):
+    task = {
+        "kind": "bandit",
+        "options": {f"arm{arm}": {"mean": 3.0 * (arm == arms // 2), "sd": 1} for arm in range(arms)},
+    }
+    assert shares(task, f"arm{arms // 2}")[60:].mean() > 0.85
 
 
 def test_by_default_it_moves_from_deck_b_to_deck_d():
@@ -79,9 +107,10 @@ def test_it_finds_the_better_arm_at_any_scale(good, bad, order):
     assert shares(task, "good")[40:].mean() > 0.85
 
 
-def test_it_favours_neither_of_two_equal_arms():
-    task = {"kind": "bandit", "trials": 10, "options": {"a": {"mean": 1}, "b": {"mean": 1}}}
-    assert shares(task, "a", participants=400).mean() == pytest.approx(0.5, abs=0.04)
+@pytest.mark.parametrize("arms", ["ab", "abc"])
+def test_it_favours_none_of_several_equal_arms(arms):
+    task = {"kind": "bandit", "trials": 10, "options": {arm: {"mean": 1} for arm in arms}}
+    assert shares(task, "a", participants=400).mean() == pytest.approx(1 / len(arms), abs=0.04)
 
 
 def test_a_live_agent_follows_labels_in_any_order():
@@ -95,12 +124,11 @@ def test_a_live_agent_follows_labels_in_any_order():
             agent.choose(["tea", "milk"])
 
 
-def test_a_live_agent_refuses_three_options():
-    with (
-        cogserve.Agent({"kind": "boolean_net"}) as agent,
-        pytest.raises(InvalidArgument, match="exactly two"),
-    ):
-        agent.choose(["a", "b", "c"])
+def test_a_live_agent_takes_the_best_of_the_options_that_are_open():
+    with cogserve.Agent({"kind": "boolean_net", "choice_temperature": 0}) as agent:
+        for _ in range(20):
+            agent.respond({"a": 0, "b": 4, "c": 9}[agent.choose(["a", "b", "c"])])
+        assert agent.choose(["b", "a"]) == "b"
 
 
 def test_a_damaged_snapshot_is_refused_or_harmless():

@@ -62,7 +62,8 @@ def test_ibl_learns_it_from_reward():
         ({"table": [[0, 1]], "function": "or"}, {}, "only one of"),
         ({"function": "xnand"}, {}, "unknown function 'xnand'"),
         ({"function": ["parity"] * 2, "inputs": 12}, {}, "over the limit of 4,096"),
-        ({"kind": "iowa"}, {}, r"exactly two options, such as 'use: \[B, D\]'"),
+        ({"kind": "iowa"}, {"preset": "paper"}, "exactly two options; 'stakes' takes any number"),
+        ({"kind": "iowa"}, {"neurons": 2}, "4 options need 'neurons' to be at least 3"),
         ({"kind": "cartpole"}, {}, "needs a truth table"),
     ],
 )
