@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 def inspect(session: Session, member: int) -> Any:
     """Each case's weighings with the scale's answers, and whether it was solved."""
+    if getattr(session.job.task, "labelling_errors", 0):
+        return None  # the same answers may then lead to different weighings, which is no tree
     task, options = session.environment.task, session.environment.options
     cases: list[dict[str, Any]] = [
         {"name": f"{case // 2 + 1} {('heavy', 'light')[case % 2]}", "path": []} for case in range(task.cases)

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from cogserve_specs.base import Extent, TaskSpec, Trait
+from cogserve_specs.base import Extent, Probability, TaskSpec, Trait
 
 MOST_BALLS = 42
 """Play then offers 1.2 million different weighings, and the number grows as the sixth power."""
@@ -26,6 +26,8 @@ class BallsSpec(TaskSpec):
     """Whether an episode that runs out of weighings ends in a guess (+1 or -2) or with no answer (-1)."""
     distance_reward: float = Field(default=0, ge=0, le=100)
     """Each weighing earns a bonus of minus this x log(hypotheses left) / log(cases). 0.5 works well."""
+    labelling_errors: Probability = 0
+    """The chance, after each weighing, of labelling the balls as if the scale had given another answer."""
     redundant_weighings: bool = True
     """Whether to offer mirror images and normal balls on both pans. Beyond 24 balls they never are."""
 

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+import cogserve
 from cogserve_api.errors import InvalidArgument, ResourceExhausted
 from cogserve_services.environment.balls import rules
 from cogserve_services.environment.balls.graph import graph_of
+from cogserve_services.environment.balls.slips import follow_labels
 from cogserve_services.environment.balls.solver import solve
 from cogserve_services.environment.balls.task import Balls
 from cogserve_specs.tasks.balls import BallsSpec
@@ -208,3 +210,26 @@ def test_a_damaged_snapshot_is_refused_or_harmless():
         task.reset(members, None)
         assert task.episodes.place.max() < 12
     assert refused > 30
+
+
+@pytest.mark.parametrize("guessing", [False, True])
+def test_with_labelling_errors_random_play_scores_what_the_solver_says(guessing):
+    spec = BallsSpec(labelling_errors=0.2, guessing=guessing)
+    task = {"participants": 400, "epochs": 2, "task": spec.model_dump(), "agent": {"kind": "random"}}
+    results = cogserve.run(task)
+    optimal, random = (each.value for each in Balls(spec, np.ones(1, np.uint64)).info.landmarks)
+    assert optimal == pytest.approx(0.8**3)
+    assert results.episodes.accuracy.mean() == pytest.approx(random, abs=0.01)
+    answered = results.trials[results.trials.hypotheses == 1]
+    assert set(answered.reward) == {1, -2}
+
+
+def test_a_mislabelled_ball_gets_the_label_of_the_others_in_its_container():
+    state = np.array([0, 4, 4, 0, 0, 4], np.int8)
+    for load, after in zip(loads := rules.weighings(state), rules.relabel(state, loads), strict=True):
+        containers = np.vstack([load, state - load.sum(axis=0)])
+        for answer in np.flatnonzero(rules.hypotheses(after) > 1):
+            labels = np.zeros(6, np.int64)
+            for (container, label), balls in np.ndenumerate(containers):
+                labels[follow_labels(label, container, answer)] += balls
+            assert labels.tolist() == after[answer].tolist()

@@ -18,7 +18,7 @@ Counts: TypeAlias = NDArray[np.int8]
 LABELS = ("U", "HN", "LN", "H", "L", "N")
 """Unknown, heavy or normal, light or normal, heavy, light, normal."""
 U, HN, LN, H, L, N = range(6)
-LEFT, RIGHT = 0, 1
+LEFT, RIGHT, BANK = range(3)
 LEFT_HEAVIER, RIGHT_HEAVIER, BALANCED = range(3)
 
 

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from cogserve_api.arrays import TERMINATED, Endings, Floats, Ints, Keys
 from cogserve_api.errors import ResourceExhausted, require
+from cogserve_api.sealed import nest
 from cogserve_api.v1.model_pb2 import PairPage, StatePage
 from cogserve_api.v1.play_pb2 import Landmark, TaskInfo
 from cogserve_services.compiled import kernel
 from cogserve_services.environment.balls import pages, rules
 from cogserve_services.environment.balls.graph import ATTRIBUTES, OBSERVATION, graph_of
-from cogserve_services.environment.balls.rules import BALANCED, HN, LEFT, LN, RIGHT, Counts, U
+from cogserve_services.environment.balls.rules import BALANCED, BANK, HN, LEFT, LN, RIGHT, Counts, N, U
+from cogserve_services.environment.balls.slips import RIGHTLY_LABELLED, Slips, follow_labels, misread
 from cogserve_services.environment.balls.solver import solve
 from cogserve_services.interfaces import Outcome, Situation, State, Task
 from cogserve_services.streams import below, open_streams
@@ -37,7 +39,7 @@ class Balls(Task[BallsSpec]):
         self.graph = graph_of(spec.balls, spec.weighings, spec.offers_redundant())
         self.options = self.graph.options
         self.bonus = -spec.distance_reward * np.log(self.graph.hypotheses) / np.log(cases)
-        solution = solve(self.graph, spec.guessing)
+        solution = solve(self.graph, spec.guessing, spec.labelling_errors)
         self.info = TaskInfo(
             observation=OBSERVATION,
             attributes=ATTRIBUTES,
@@ -58,11 +60,13 @@ class Balls(Task[BallsSpec]):
         self.deck = np.tile(np.arange(cases), (size, 1))
         self.dealt = np.zeros(size, np.int64)
         self.episodes = Episodes._make([*np.zeros((4, size), np.int64), np.zeros((size, 4))])
+        self.slips = Slips(open_streams(keys, "slips"), np.full(size, RIGHTLY_LABELLED))
 
     def reset(self, members: Ints, cases: Ints | None) -> None:
         if cases is None:
             cases = _deal(self.deck, self.dealt, self.streams, members)
         _start(*self.episodes, members, cases)
+        self.slips.label[members] = RIGHTLY_LABELLED
 
     def observe(self, members: Ints) -> Situation:
         states = self.episodes.state[members]
@@ -72,9 +76,8 @@ class Balls(Task[BallsSpec]):
         graph, states = self.graph, self.episodes.state[members]
         weighing = graph.first[states] + option - self.options.first[graph.option_sets(states)]
         tables = (graph.states, graph.loads, graph.successors, graph.hypotheses)
-        reward, ending, outcomes = _weigh(
-            *self.episodes, tables, members, weighing, self.spec.weighings, self.spec.guessing
-        )
+        settings = (self.spec.weighings, self.spec.guessing, float(self.spec.labelling_errors))
+        reward, ending, outcomes = _weigh(*self.episodes, self.slips, tables, members, weighing, settings)
         bonus = self.bonus[self.episodes.state[members]] if self.info.bonus else None
         return Outcome(reward, ending, outcomes, bonus)
 
@@ -102,13 +105,18 @@ class Balls(Task[BallsSpec]):
         return pages.state_page(self.graph, self.bonus + over * np.where(left == 1, CORRECT, unsolved), first)
 
     def state(self) -> State:
-        return {"streams": self.streams, "deck": self.deck, "dealt": self.dealt, **self.episodes._asdict()}
+        dealing = {"streams": self.streams, "deck": self.deck, "dealt": self.dealt}
+        slips = nest("slips", self.slips._asdict() if self.spec.labelling_errors else {})
+        return dealing | self.episodes._asdict() | slips
 
     def restore(self, saved: State) -> None:
         super().restore(saved)
         limits = {"deck": self.info.cases, "dealt": self.info.cases, "state": len(self.graph.states)}
         for name, limit in limits.items():
             require(((saved[name] >= 0) & (saved[name] < limit)).all(), f"snapshot: {name} is out of range")
+        require(
+            np.isin(self.slips.label, (RIGHTLY_LABELLED, U, HN, LN, N)).all(), "snapshot: a label is unknown"
+        )
 
 
 @kernel
@@ -140,25 +148,34 @@ def _weigh(
     heavy: Ints,
     used: Ints,
     totals: Floats,
+    slips: Slips,
     tables: tuple[Counts, Counts, NDArray[np.int32], Ints],
     members: Ints,
     weighing: Ints,
-    allowed: int,
-    guessing: bool,
+    settings: tuple[int, bool, float],
 ) -> tuple[Floats, Endings, Floats]:
-    states, loads, successors, hypotheses = tables
+    (states, loads, successors, hypotheses), (allowed, guessing, error_rate) = tables, settings
     reward, ending = np.zeros(len(members)), np.zeros(len(members), np.uint8)
     outcomes = np.zeros((len(members), 4))
     for row, member in enumerate(members):
         load = loads[weighing[row]]
-        label = U if states[state[member], U] else HN if heavy[member] else LN
-        answer = BALANCED
+        label = slips.label[member]
+        if label == RIGHTLY_LABELLED:
+            label = U if states[state[member], U] else HN if heavy[member] else LN
+        answer, container = BALANCED, BANK
         for pan in LEFT, RIGHT:  # the pans take the first balls of each label, and the bank keeps the rest
             if place[member] < load[pan, label]:
-                answer = pan if heavy[member] else 1 - pan
+                answer, container = pan if heavy[member] else 1 - pan, pan
                 break
             place[member] -= load[pan, label]
-        after = state[member] = successors[weighing[row], answer]
+        read = misread(answer, successors[weighing[row]], error_rate, slips.streams, member)
+        contradicted = successors[weighing[row], read] < 0
+        after = state[member] = state[member] if contradicted else successors[weighing[row], read]
+        misled = read != answer or slips.label[member] != RIGHTLY_LABELLED
+        if misled and not contradicted:
+            slips.label[member] = follow_labels(label, container, read)
+            if slips.label[member] == N:
+                place[member] = below(slips.streams, member, states[after, N])
 
         complexity, asymmetry = rules.complexity(load), rules.asymmetry(load)
         outcomes[row, 0], outcomes[row, 1] = (-1, 1, 0)[answer], hypotheses[after]
@@ -169,11 +186,14 @@ def _weigh(
             totals[member, 3] = load[LEFT, U]
         used[member] += 1
 
-        if hypotheses[after] == 1:
-            reward[row] = CORRECT
+        if contradicted:
+            reward[row] = UNANSWERED
+        elif hypotheses[after] == 1:
+            reward[row] = WRONG if misled else CORRECT
         elif used[member] >= allowed and guessing:  # cases are dealt at random, so any fixed guess is as good
             guessed_heavy = states[after, U] + states[after, HN] > 0
-            reward[row] = CORRECT if place[member] == 0 and heavy[member] == guessed_heavy else WRONG
+            right = not misled and place[member] == 0 and heavy[member] == guessed_heavy
+            reward[row] = CORRECT if right else WRONG
         elif used[member] >= allowed:
             reward[row] = UNANSWERED
         if reward[row]:
