@@ -8,6 +8,7 @@ from cogserve.summary import interval
 
 AGENTS = ("random", "ibl", "sarsa_cc", "dqn")
 SEED, PARTICIPANTS = 2027, 10
+MORE_PARTICIPANTS = {"bandit": 50}  # even the best play gains only 10 points there, and ten could miss that
 
 # A row's task, its episodes, how many of the last are scored, and the measure.
 ROWS = {
@@ -23,7 +24,7 @@ def row(title: str) -> str:
     task, episodes, scored, measure = ROWS[title]
     spec = {
         "seed": SEED,
-        "participants": PARTICIPANTS,
+        "participants": MORE_PARTICIPANTS.get(task["kind"], PARTICIPANTS),
         "episodes": episodes,
         "task": task,
         "save_trials": False,

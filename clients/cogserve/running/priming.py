@@ -14,7 +14,7 @@ LESSONS: tuple[Callable[[Session], None], ...] = (show_demonstrations, teach_tru
 
 def prime(session: Session) -> Iterator[dict[str, AnyArray]]:
     """Teach the agents and let them train. Yields the rows of their learning curves."""
+    yield from teach_model(session)  # first, since an agent that looks ahead reads demonstrations by it
     for lesson in LESSONS:
         lesson(session)
-    yield from teach_model(session)
     yield from session.agents.train_to_the_end()

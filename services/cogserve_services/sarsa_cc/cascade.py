@@ -5,6 +5,7 @@ threshold or the error stagnates. Then a pool of candidates is trained to covary
 and the best becomes a hidden unit whose input weights never change again.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,11 @@ class Recipe(NamedTuple):
     score_threshold: float
     weight_range: float
     siblings: bool
+
+    def for_share(self, share: float) -> "Recipe":
+        """With only this share of the output phase's passes, so that a larger batch costs no more."""
+        passes = math.ceil(self.output.iterations * min(share, 1))
+        return self._replace(output=self.output._replace(iterations=passes))
 
 
 def recipe_of(spec: CascadeSpec) -> Recipe:

@@ -9,11 +9,23 @@ from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1.model_pb2 import PairPage, StatePage
 from cogserve_services.compiled import kernel
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
-from cogserve_services.sarsa_cc import cache, cascade, look_ahead, model, network, sarsa, snapshots
+from cogserve_services.sarsa_cc import (
+    cache,
+    imitation,
+    look_ahead,
+    model,
+    network,
+    sarsa,
+    snapshots,
+    training,
+)
+from cogserve_services.sarsa_cc.cascade import Recipe, recipe_of
 from cogserve_services.sarsa_cc.coding import Coding
 from cogserve_services.sarsa_cc.mirror import Mirror
-from cogserve_services.sarsa_cc.parameters import Scale, default_batch_episodes
+from cogserve_services.sarsa_cc.network import Singles
+from cogserve_services.sarsa_cc.parameters import Scale, default_batch_episodes, optimism_of
 from cogserve_services.sarsa_cc.pretraining import Pretraining
+from cogserve_services.sarsa_cc.rehearsal import Rehearsal
 from cogserve_services.sarsa_cc.values import Menu, Minds, new_menu
 from cogserve_services.streams import open_streams
 from cogserve_specs.agents.sarsa_cc import SarsaCcSpec
@@ -28,18 +40,23 @@ class SarsaCc(Learner[SarsaCcSpec]):
         self.choice_streams = open_streams(cohort.keys, "choices")
         self.weight_streams = open_streams(cohort.keys, "weights")
         networks = network.new_networks(self.coding.inputs, spec.network.weight_range, self.weight_streams)
-        networks.output[:, 0] += spec.optimism
+        networks.output[:, 0] += optimism_of(spec, cohort.task)
         self.scale = Scale(spec, cohort)
         self.minds = Minds(networks, cache.new_cache(size, self.coding.inputs), self.scale.parameters())
         self.waiting = sarsa.new_waiting(size, self.coding.inputs)
         self.batch = np.zeros((size, 2), np.int64)  # its steps and episodes so far
         self.pretraining = Pretraining(spec.pretraining, networks) if spec.pretraining else None
+        self.lessons, self.rehearsal = imitation.Lessons(size, self.coding.inputs), None
+        if spec.rehearsal:
+            self.rehearsal = Rehearsal(size, self.coding.inputs, spec.rehearsal, cohort.task.sequential)
         self._batch_episodes = spec.batch_episodes or default_batch_episodes(cohort.task) or spec.batch_steps
         self._menu = new_menu(size, cohort.options.first, cohort.options.count, *self.coding.options())
         self._use(model.blank_model(len(cohort.task.observation)))
         self.mirror = None
         if cohort.store:
-            identity = spec.to_wire().encode() + cohort.task.SerializeToString() + cohort.keys.tobytes()
+            identity = (
+                spec.as_in_format_1().encode() + cohort.task.SerializeToString() + cohort.keys.tobytes()
+            )
             self.mirror = Mirror(cohort.store, digest(identity), self.coding.inputs)
             self.minds = self.minds._replace(cache=self.mirror.read(self.minds.cache))
 
@@ -66,14 +83,12 @@ class SarsaCc(Learner[SarsaCcSpec]):
         return choices
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
-        before, after = self._seen(transitions.before), self._seen(transitions.after)
-        step = sarsa.Step(before, transitions.option, transitions.reward, transitions.ending, after)
-        if self.scale.note_rewards(members, step.reward):
-            self.minds = self.minds._replace(parameters=self.scale.parameters())
+        step = self._coded(transitions)
+        self._note_rewards(members, step.reward)
         if (roomy := cache.with_room(self.minds.cache, 2)) is not self.minds.cache:
             self.minds = self.minds._replace(cache=roomy)
         if self.search:
-            reached, searched = self.search.states(after), self.search.locate(before)[0] >= 0
+            reached, searched = self.search.states(step.after), self.search.locate(step.before)[0] >= 0
             leaf = searched & (reached >= 0) & (step.ending != TERMINATED)
             look_ahead.learn(self.minds, self.search.leaves, self.model, members[leaf], reached[leaf])
             if not searched.all():
@@ -87,19 +102,34 @@ class SarsaCc(Learner[SarsaCcSpec]):
             self.mirror.write(self.minds.cache, members)
 
     def _sarsa(self, members: Ints, step: sarsa.Step) -> None:
+        if self.rehearsal and not self.search:
+            step = self.rehearsal.remember(self.minds, self.menu(), members, step)
         sarsa.learn(self.minds, self.menu(), self.waiting, members, step, self.cohort.task.sequential)
 
     def _end_batch(self, members: Ints) -> None:
-        spec, recipe = self.spec, cascade.recipe_of(self.spec.network)
-        if self.search:
-            recipe = recipe._replace(score_threshold=spec.look_ahead_threshold)
         if self.scale.note_values(members, self.minds.cache, self.minds.parameters):
             self.minds = self.minds._replace(parameters=self.scale.parameters())
-        played = self.minds.networks.recruits - (self.pretraining.recruits if self.pretraining else 0)
-        allowed = (spec.max_recruits - played[members]).clip(0, spec.network.recruits_per_batch)
-        self._make_room(int(allowed.max()))
-        _train_on_cache(self.minds, members, recipe, allowed, self.weight_streams)
+        allowed = self._allow_recruits(members, self.spec.network.recruits_per_batch)
+        if self.rehearsal and not self.search:
+            for member, recruits in zip(members, allowed, strict=True):
+                self._fit(member, *self.rehearsal.lesson(self.minds, member), self._recipe, recruits)
+                cache.empty(self.minds.cache, member)
+        else:
+            training.on_cache(self.minds, members, self._recipe, allowed, self.weight_streams)
         self._forget_outputs(members)
+
+    def _fit(self, member: int, patterns: Singles, values: Floats, recipe: Recipe, recruits: int) -> float:
+        recipe = recipe.for_share(self.spec.batch_steps / len(patterns))
+        return training.on_values(self.minds, member, patterns, values, recipe, recruits, self.weight_streams)
+
+    def watch(self, members: Ints, demonstration: Transitions) -> None:
+        shown = self._coded(demonstration)
+        self._note_rewards(members, np.full(len(members), np.abs(shown.reward).max()))
+        if self.search:
+            lesson = imitation.of_leaves(shown, self.menu(), self.search)
+        else:
+            lesson = imitation.of_options(shown, self.menu(), self.cohort.options.ids, self.coding.inputs)
+        self.lessons.add(members, lesson)
 
     def measure(self, members: Ints) -> Floats:
         return self.minds.networks.recruits[members, None].astype(np.float64)
@@ -114,14 +144,31 @@ class SarsaCc(Learner[SarsaCcSpec]):
             self.pretraining.add(page, self.cohort.task, self.coding)
 
     def train(self) -> tuple[bool, State]:
-        if not self.pretraining or not len(self.pretraining.patterns):
-            return True, {}
-        self._make_room(self.pretraining.spec.recruits_per_batch)
-        curves = self.pretraining.train_next(self.minds, self.weight_streams)
-        self._forget_outputs(curves["member"])
-        return not len(self.pretraining.patterns), curves
+        curves = {}
+        if self.pretraining and len(self.pretraining.patterns):
+            self._make_room(self.pretraining.spec.recruits_per_batch)
+            curves = self.pretraining.train_next(self.minds, self.weight_streams)
+        elif self.lessons:
+            curves = self._imitate(*self.lessons.take_next())
+        if curves:
+            self._forget_outputs(curves["member"])
+        return not (self.lessons or (self.pretraining and len(self.pretraining.patterns))), curves
+
+    def _imitate(self, member: int, lesson: imitation.Lesson) -> State:
+        """Returns the member's row of the learning curves."""
+        lesson, recipe = lesson.balanced(), self._recipe._replace(candidates=imitation.CANDIDATES)
+        values = lesson.values(self.minds.parameters, member, self.cohort.task.sequential)
+        (allowed,) = self._allow_recruits(np.array([member]), self.spec.priming_recruits)
+        error = self._fit(member, lesson.patterns, values, recipe, allowed)
+        recruits = self.minds.networks.recruits[member]
+        row = {"member": member, "iteration": 0, "recruits": recruits, "error": error}
+        return {name: np.array([value]) for name, value in row.items()}
 
     def state(self) -> State:
+        remembered = nest("rehearsal", self.rehearsal.state() if self.rehearsal else {})
+        return self._arrays() | remembered | nest("lessons", self.lessons.state())
+
+    def _arrays(self) -> State:
         own = ("choice_streams", "weight_streams", "batch")
         return {
             **{name: getattr(self, name) for name in own},
@@ -134,14 +181,18 @@ class SarsaCc(Learner[SarsaCcSpec]):
         }
 
     def restore(self, saved: State) -> None:
-        snapshots.check(saved, self.state(), self.spec)
+        if self.rehearsal:
+            self.rehearsal.restore(take_nested(saved, "rehearsal"))
+        lessons = take_nested(saved, "lessons")
+        snapshots.check(saved, self._arrays(), self.spec)
+        self.lessons.restore(lessons)
         parts = {name: take_nested(saved, name) for name in ("networks", "cache", "model")}
         taught = model.Model(**parts["model"])
         model.check(taught, "snapshot")
         if self.pretraining:
             self.pretraining.patterns = saved["pretraining/patterns"]
             self.pretraining.complexity = saved["pretraining/complexity"]
-        overwrite({name: values for name, values in self.state().items() if name in saved}, saved)
+        overwrite({name: values for name, values in self._arrays().items() if name in saved}, saved)
         parameters = self.scale.parameters()
         self.minds = Minds(network.Networks(**parts["networks"]), cache.Cache(**parts["cache"]), parameters)
         self._use(taught)
@@ -161,9 +212,27 @@ class SarsaCc(Learner[SarsaCcSpec]):
             if whole
             else None
         )
+        self._recipe = recipe_of(self.spec.network)
+        if self.search or self.rehearsal:
+            self._recipe = self._recipe._replace(score_threshold=self.spec.look_ahead_threshold)
 
     def _seen(self, situation: Situation) -> sarsa.Seen:
         return sarsa.Seen(*self.coding.observations(situation.observation), situation.option_set)
+
+    def _coded(self, transitions: Transitions) -> sarsa.Step:
+        before, option, reward, ending, after, _ = transitions
+        return sarsa.Step(self._seen(before), option, reward, ending, self._seen(after))
+
+    def _note_rewards(self, members: Ints, reward: Floats) -> None:
+        if self.scale.note_rewards(members, reward):
+            self.minds = self.minds._replace(parameters=self.scale.parameters())
+
+    def _allow_recruits(self, members: Ints, wanted: int) -> Ints:
+        """How many units each member may add now. Room is made for them."""
+        added = self.minds.networks.recruits - (self.pretraining.recruits if self.pretraining else 0)
+        allowed: Ints = (self.spec.max_recruits - added[members]).clip(0, wanted)
+        self._make_room(int(allowed.max()))
+        return allowed
 
     def _make_room(self, recruits: int) -> None:
         self.minds = self.minds._replace(networks=network.with_room(self.minds.networks, recruits))
@@ -186,20 +255,3 @@ def _count(batch: Ints, members: Ints, ended: Bools, steps: int, episodes: int) 
             due[count] = member
             count += 1
     return due[:count]
-
-
-@kernel
-def _train_on_cache(
-    minds: Minds, members: Ints, recipe: cascade.Recipe, recruits: Ints, streams: Keys
-) -> None:
-    """Each member's network learns its cache, which is then emptied."""
-    middle, span = minds.parameters.middle, minds.parameters.span
-    for row, member in enumerate(members):
-        targets = np.empty(minds.cache.used[member], np.float32)
-        for entry in range(len(targets)):
-            targets[entry] = min(
-                max((minds.cache.values[member, entry] - middle[member]) / span[member], -0.5), 0.5
-            )
-        patterns = minds.cache.patterns[member, : len(targets)]
-        cascade.train(minds.networks, member, patterns, targets, recipe, recruits[row], streams)
-        cache.empty(minds.cache, member)

@@ -13,8 +13,8 @@ from cogserve_specs.agents.sarsa_cc import SarsaCcSpec
 LONGEST_HORIZON = 20
 """The default discount looks about so many steps ahead, or as far as an episode lasts."""
 
-TEMPERATURE_SHARE = 0.05
-"""The default temperature, as a share of the range of one step's reward."""
+TEMPERATURE_SHARE, REHEARSED_TEMPERATURE_SHARE = 0.05, 0.02
+"""The default temperature, as a share of the range of one step's reward. Rehearsed values are steadier."""
 
 
 class Parameters(NamedTuple):
@@ -29,6 +29,12 @@ class Parameters(NamedTuple):
 def default_batch_episodes(task: TaskInfo) -> int | None:
     """An epoch, or one session of independent trials. Other tasks' batches end by their steps alone."""
     return task.cases or (1 if task.max_steps > 1 and not task.sequential else None)
+
+
+def optimism_of(spec: SarsaCcSpec, task: TaskInfo) -> float:
+    """On independent trials nothing but its own start draws the agent to an untried option."""
+    usual = 2.0 if task.sequential else 5.0
+    return usual if spec.optimism is None else spec.optimism
 
 
 class Scale:
@@ -52,9 +58,8 @@ class Scale:
 
     def parameters(self) -> Parameters:
         given, (low, high) = self._given, self._rewards()
-        temperature = np.where(
-            np.isnan(given["temperature"]), TEMPERATURE_SHARE * (high - low), given["temperature"]
-        )
+        share = REHEARSED_TEMPERATURE_SHARE if self._spec.rehearsal else TEMPERATURE_SHARE
+        temperature = np.where(np.isnan(given["temperature"]), share * (high - low), given["temperature"])
         if self._task.sequential:
             low, high = np.minimum(low, 0) * self.stretch[0], np.maximum(high, 0) * self.stretch[1]
         if self._spec.value_range:

@@ -1,8 +1,9 @@
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cogserve_specs.base import AgentSpec, Amount, Spec, TaskSpec, Trait
+from cogserve_specs.agents.priming import PrimedSpec
+from cogserve_specs.base import Amount, Spec, TaskSpec, Trait
 from cogserve_specs.tasks.balls import BallsSpec
 
 Epsilon = Annotated[float, Field(gt=0, le=10_000)]
@@ -11,6 +12,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 MOST_WORK = 2e11
 """Patterns x weights x passes in one batch: about half a minute for a network, if patience never ends it."""
+
+_SINCE_FORMAT_1 = {"rehearsal", "priming_recruits"}
 
 
 class CascadeSpec(Spec):
@@ -72,12 +75,12 @@ class PretrainingSpec(CascadeSpec):
     """The share by which the error must change for that to count."""
 
 
-class SarsaCcSpec(AgentSpec):
+class SarsaCcSpec(PrimedSpec):
     """SARSA whose values are held by a cascade-correlation network, behind a cache of recent patterns."""
 
     kind: Literal["sarsa_cc"] = "sarsa_cc"
     preset: Literal["paper"] | None = None
-    """`paper` is the published method: no look-ahead, discount or optimism, and temperature 1."""
+    """`paper` is the published method: no look-ahead, rehearsal, discount or optimism, and temperature 1."""
     learning_rate: Share = 0.5
     """Alpha. 0 turns learning off."""
     discount: Share | None = None
@@ -85,21 +88,26 @@ class SarsaCcSpec(AgentSpec):
     working_memory: int = Field(default=5, ge=1, le=1000)
     """The softmax chooses among so many of the best options. 1 is always to take the best."""
     temperature: Annotated[float, Field(gt=0, le=1e15)] | None = None
-    """Of the softmax, in units of reward. By default a twentieth of the range of the task's rewards."""
+    """Of the softmax, in units of reward. By default 2% of the rewards' range, or 5% without rehearsal."""
     look_ahead: bool | None = None
     """Whether to value options by their successors (TD-leaf). By default, where the task has a model."""
     look_ahead_threshold: Share = 0.005
-    """The score threshold under look-ahead, where good and bad leaves differ by less than the usual one."""
-    optimism: float = Field(default=2, ge=-10, le=10)
-    """Added to the output's first bias weight, so that what has not been tried looks good."""
+    """The score threshold under look-ahead or rehearsal, whose values lie close together."""
+    optimism: Annotated[float, Field(ge=-10, le=10)] | None = None
+    """Added to the output's first bias weight, so that what has not been tried looks good. By default 2, and
+    5 on independent trials."""
     value_range: tuple[Amount, Amount] | None = None
     """The lowest and highest output of the network. By default the rewards' range, widened as needed."""
     batch_episodes: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     """A batch ends after so many episodes. By default an epoch, or one episode of independent trials."""
-    batch_steps: int = Field(default=1000, ge=1, le=10_000)
+    batch_steps: int = Field(default=200, ge=1, le=10_000)
     """A batch also ends after so many steps."""
+    rehearsal: int = Field(default=2000, ge=0, le=100_000)
+    """How many of its latest steps the network trains on after each batch. With 0, only on the cache."""
     max_recruits: int = Field(default=100, ge=0, le=500)
-    """The most hidden units that play may add."""
+    """The most hidden units that demonstrations and play may add."""
+    priming_recruits: int = Field(default=20, ge=0, le=100)
+    """The most hidden units that demonstrations may add."""
     network: CascadeSpec = CascadeSpec()
     """How the network trains on each batch of play."""
     pretraining: PretrainingSpec | None = None
@@ -108,7 +116,26 @@ class SarsaCcSpec(AgentSpec):
     service = "sarsa_cc"
     implementation = "cogserve_services.sarsa_cc.learner:SarsaCc"
     per_member = ("learning_rate", "discount", "working_memory", "temperature")
-    presets = {"paper": {"discount": 1.0, "temperature": 1.0, "look_ahead": False, "optimism": 0.0}}
+    presets = {
+        "paper": {
+            "discount": 1.0,
+            "temperature": 1.0,
+            "look_ahead": False,
+            "optimism": 0.0,
+            "rehearsal": 0,
+            "batch_steps": 1000,
+        }
+    }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_it_was_stored(cls, given: Any) -> Any:
+        """A stored spec states every field. One from before there was rehearsal goes on without it."""
+        stored = (
+            isinstance(given, dict)
+            and given.keys() >= cls.model_fields.keys() - cls.client_side - _SINCE_FORMAT_1
+        )
+        return {"rehearsal": 0} | given if stored else given
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -117,14 +144,17 @@ class SarsaCcSpec(AgentSpec):
         if self.look_ahead and self.pretraining:
             raise ValueError("pretraining biases the values of actions, which look_ahead does not use")
         pretraining = self.pretraining.batch * self.pretraining.passes() if self.pretraining else 0
-        if (
-            work := (32 + self.most_units()) * max(self.batch_steps * self.network.passes(), pretraining)
-        ) > MOST_WORK:
+        batch = max(self.batch_steps, self.rehearsal)
+        if (work := (32 + self.most_units()) * max(batch * self.network.passes(), pretraining)) > MOST_WORK:
             raise ValueError(
                 f"one batch could take {work:.0e} operations, over the limit of {MOST_WORK:.0e}: lower its "
                 "size, the iterations or the recruits"
             )
         return self
+
+    def as_in_format_1(self) -> str:
+        """The text by which Redis knows a cohort's cache, in every release."""
+        return self.model_dump_json(exclude={*self.client_side, *_SINCE_FORMAT_1})
 
     def wants_model(self) -> bool:
         return self.look_ahead is not False and not self.pretraining
@@ -141,7 +171,7 @@ class SarsaCcSpec(AgentSpec):
         return super().objection(task)
 
     def member_bytes(self) -> int:
-        return 4 * (32 + self.most_units()) ** 2 + 128 * self.batch_steps
+        return 4 * (32 + self.most_units()) ** 2 + 128 * (self.batch_steps + self.rehearsal)
 
     def cohort_size(self) -> int:
         return 200

@@ -17,8 +17,16 @@ from tests.learners import (
     transitions,
 )
 
-FLAT = {"kind": "sarsa_cc", "optimism": 0, "network": {"weight_range": 0}, "discount": 0.9, "temperature": 1}
-"""Its network starts by valuing everything at 0."""
+FLAT = {
+    "kind": "sarsa_cc",
+    "optimism": 0,
+    "network": {"weight_range": 0},
+    "discount": 0.9,
+    "temperature": 1,
+    "rehearsal": 0,
+    "batch_steps": 1000,
+}
+"""Its network starts by valuing everything at 0, and trains on the cache alone."""
 
 
 def chain(actions="abc", **fields):

@@ -81,13 +81,13 @@ def test_what_cannot_work_is_refused_with_the_reason(task, agent, complaint):
         ),
         ({"kind": "iowa"}, 1, "advantageous", 0.7),
         ({"kind": "balls"}, 24 * 15, "accuracy", 0.8),
-        ({"kind": "cartpole", "max_steps": 200}, 250, "steps", 45),  # random play lasts 33
+        ({"kind": "cartpole", "max_steps": 200}, 100, "steps", 60),  # random play lasts 33
     ],
     ids=["bandit", "iowa", "balls", "cartpole"],
 )
 def test_defaults_learn(task, episodes, measure, floor):
     phases = [{"name": "train", "episodes": episodes}, {"name": "test", "episodes": 24, "learn": False}]
-    results = run(task, phases=phases, participants=8 if task["kind"] == "cartpole" else 40)
+    results = run(task, phases=phases, participants=4 if task["kind"] == "cartpole" else 40)
     assert results.summary[f"test_{measure}"].item() > floor
 
 
