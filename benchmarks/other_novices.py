@@ -1,7 +1,8 @@
 """Simulated novices that share no code and no mechanism with `simulated_player`, on Gymnasium's own CartPole.
 
-No default was tuned on them. Each family is a generator that yields -1, 0 or 1 for
-left, no key or right. `clumsy` runs from 0 to 1, and `seen(k)` is the state k steps ago.
+The defaults were tuned on the first four families, and not on those in `UNSEEN`. Each is a generator that
+yields -1, 0 or 1 for left, no key or right. `clumsy` runs from 0 to 1, and `seen(k)` is the state k steps
+ago.
 """
 
 import math
@@ -50,7 +51,49 @@ def confused(chance, seen, clumsy):
         yield from [-key if chance.random() < 0.25 * clumsy else key] * chance.integers(1, 4)
 
 
-FAMILIES = {"tapper": tapper, "accumulator": accumulator, "sticky": sticky, "confused": confused}
+def extrapolator(chance, seen, clumsy):
+    """Sees positions only, and guesses where the pole will be from two blurred glances."""
+    lag = 1 + round(3 * clumsy)
+    while True:
+        now, earlier = (seen(lag + back)[2] + chance.normal(0, 0.002 + 0.004 * clumsy) for back in (0, 2))
+        yield from [1 if now + 9 * (now - earlier) > 0 else -1] * chance.integers(1, 4)
+
+
+def switcher(chance, seen, clumsy):
+    """Holds one key until alarmed, by a chance that grows with the danger, and then takes the other."""
+    key = chance.choice([-1, 1])
+    while True:
+        _, _, angle, spin = seen(2 + round(clumsy))
+        danger = -key * (np.tanh(6 * angle) + np.tanh(1.5 * spin))
+        key = -key if chance.random() < 0.06 + (1 - 0.5 * clumsy) * max(danger, 0) else key
+        yield key
+
+
+def distracted(chance, seen, clumsy):
+    """Minds the edges too, but now and then looks away and presses whatever comes."""
+    while True:
+        x, velocity, angle, spin = seen(1 + round(2 * clumsy))
+        key = 1 if angle + 0.25 * spin + 0.02 * x + 0.03 * velocity + chance.normal(0, 0.05) > 0 else -1
+        if chance.random() < 0.05 + 0.15 * clumsy:
+            yield from chance.choice([-1, 0, 1], 3).repeat(2).tolist()
+        yield from [key] * chance.integers(1, 4)
+
+
+def random_presses(chance, seen, clumsy):
+    while True:
+        yield chance.choice([-1, 1])
+
+
+def random_holds(chance, seen, clumsy):
+    while True:
+        yield from [chance.choice([-1, 1])] * chance.integers(1, 5)
+
+
+UNSEEN = (extrapolator, switcher, distracted)
+FAMILIES = {
+    family.__name__: family
+    for family in (tapper, accumulator, sticky, confused, *UNSEEN, random_presses, random_holds)
+}
 
 
 def record(family, clumsiness, seed, no_key, episodes=15, angle_limit=12):

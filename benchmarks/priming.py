@@ -1,6 +1,6 @@
-"""Scores of primed IBL and DQN on simulated players that no default was tuned on.
+"""Scores of primed agents, on recordings and seeds that no default was tuned on.
 
-python -m benchmarks.priming [novices|ten|methods]
+python -m benchmarks.priming [novices|random|methods]
 """
 
 import sys
@@ -12,37 +12,33 @@ import pandas as pd
 import cogserve
 from benchmarks import other_novices
 
-SETS, FIRST_SEED = 4, 7000
-NOVICES = [
-    ("simulated_player", "left"),
+FIRST_SEED = 7000
+UNSEEN = [(family.__name__, "left") for family in other_novices.UNSEEN]
+TUNED_ON = [
     ("simulated_player", "none"),
     ("tapper", "left"),
     ("tapper", "mislabelled"),
-    ("tapper", "none"),
     ("accumulator", "left"),
     ("sticky", "left"),
     ("confused", "left"),
 ]
-DEFAULTS = {"IBL": {"kind": "ibl"}, "DQN": {"kind": "dqn"}}
-SHARE = {"combine": "share"}
+RANDOM = [("random_presses", "left"), ("random_holds", "left")]
+
+IBL, DQN = {"kind": "ibl"}, {"kind": "dqn"}
+DEFAULTS = {"IBL": IBL, "DQN": DQN}
+AS_RECORDED = {"priming": {"combine": "share"}}
 METHODS = {
-    "IBL, paper": {"kind": "ibl", "preset": "paper"},
-    "IBL, paper, pooled and standardised": {
-        "kind": "ibl",
-        "preset": "paper",
-        "matching": {"retrieval": "pooled", "scaling": "standardised"},
-    },
-    "IBL, returns per action": {"kind": "ibl", "matching": {"retrieval": "per_action"}, "priming": SHARE},
-    "IBL, choice frequency": {"kind": "ibl", "priming": SHARE},
-    "IBL, default without mirroring": {"kind": "ibl", "priming": {"mirror": False}},
-    "IBL, default": {"kind": "ibl"},
-    "DQN, paper": {"kind": "dqn", "preset": "paper"},
-    **{
-        f"DQN, {loss} loss": {"kind": "dqn", "loss": loss, "priming": SHARE}
-        for loss in ("td", "conservative", "margin", "cloning")
-    },
-    "DQN, default without mirroring": {"kind": "dqn", "priming": {"mirror": False}},
-    "DQN, default": {"kind": "dqn"},
+    "IBL, paper": IBL | {"preset": "paper"},
+    "IBL, as recorded": IBL | AS_RECORDED,
+    "IBL, without mirroring": IBL | {"priming": {"mirror": False}},
+    "IBL, keeping times": IBL | {"priming": {"keep_times": True}},
+    "IBL": IBL,
+    "DQN, paper": DQN | {"preset": "paper"},
+    "DQN, as recorded": DQN | AS_RECORDED,
+    "DQN, cloning": DQN | {"loss": "cloning"},
+    "DQN": DQN,
+    "vote": {"kind": "vote"},
+    "SARSA-CC": {"kind": "sarsa_cc"},
 }
 
 
@@ -63,59 +59,53 @@ def recordings(family, no_key, skills, seed, episodes, angle_limit):
 
 
 def scores(agents, table, seed):
-    """Each agent's mean over three greedy episodes of the default task."""
+    """Each agent's mean over eight greedy episodes of the default task, by two participants."""
     with TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder, "players.csv"), index=False)
         spec = {
             "seed": seed,
-            "participants": 1,
+            "participants": 2,
             "task": {"kind": "cartpole"},
             "agents": {name: agent | {"demonstrations": [str(path)]} for name, agent in agents.items()},
-            "phases": [{"name": "test", "episodes": 3, "learn": False}],
+            "phases": [{"name": "test", "episodes": 4, "learn": False}],
             "save_trials": False,
         }
         return dict(zip(agents, cogserve.run(spec).summary["score"], strict=True))
 
 
-def study(agents, families, skills, episodes, angle_limit, sets=SETS):
+def study(agents, families, sets, episodes=15):
+    """A row for each set of recordings. Every set has a seed of its own, and so its own test episodes."""
     rows = []
-    for family, no_key in families:
-        for seed in range(FIRST_SEED, FIRST_SEED + sets):
-            table = recordings(family, no_key, skills, seed, episodes, angle_limit)
+    for place, (family, no_key) in enumerate(families):
+        for seed in range(FIRST_SEED + 100 * place, FIRST_SEED + 100 * place + sets):
+            table = recordings(family, no_key, [0.15, 0.6], seed, episodes, angle_limit=12)
             lengths = table.groupby(["participant", "episode"]).size().groupby("participant").mean()
-            played = {
-                "family": family,
-                "no key": no_key,
-                "worst player": lengths.min(),
-                "best player": lengths.max(),
-            }
+            played = {"family": family, "no key": no_key, "worst": lengths.min(), "best": lengths.max()}
             rows.append(played | scores(agents, table, seed))
     return pd.DataFrame(rows)
 
 
-def show(table):
-    measures = {"worst player": "mean", "best player": "mean", "IBL": ["mean", "min"], "DQN": ["mean", "min"]}
-    print(table.groupby(["family", "no key"], sort=False).agg(measures).round(2).to_string())
-    print(table[list(DEFAULTS)].agg(["mean", "min"]).round(2))
+def by_family(table):
+    measures = {"worst": "mean", "best": "mean", "IBL": ["mean", "min", "max"], "DQN": ["mean", "min", "max"]}
+    print(table.groupby(["family", "no key"], sort=False).agg(measures).round(2).to_string(), flush=True)
+
+
+def by_agent(table, agents):
+    print(table[list(agents)].agg(["mean", "sem"]).T.round(2), flush=True)
 
 
 def main(parts):
-    two = {"skills": [0.15, 0.6], "episodes": 15, "angle_limit": 12}
-    ten = {"skills": [0.5 + 0.05 * player for player in range(10)], "episodes": 10, "angle_limit": 30}
-    families = [(family, no_key) for family, no_key in NOVICES if no_key == "left"]
     if "novices" in parts:
-        print("Two simulated novices (players' steps per episode, then agents' scores)")
-        show(study(DEFAULTS, NOVICES, **two))
-    if "ten" in parts:
-        print("Ten simulated players")
-        show(study(DEFAULTS, families, **ten, sets=2))
+        print("Two simulated novices: their steps an episode, then the agents' scores")
+        by_family(study(DEFAULTS, UNSEEN, sets=4))
+        by_family(study(DEFAULTS, TUNED_ON, sets=2))
+    if "random" in parts:
+        for episodes in 15, 100:
+            print(f"Two players who press at random, for {episodes} episodes each")
+            by_family(study(DEFAULTS, RANDOM, sets=4, episodes=episodes))
     if "methods" in parts:
-        means = {
-            name: study(METHODS, families[:3], **who, sets=1)[list(METHODS)].mean()
-            for name, who in (("two", two), ("ten", ten))
-        }
-        print(pd.DataFrame(means).round(2))
+        by_agent(study(METHODS, UNSEEN, sets=2), METHODS)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["novices", "ten", "methods"])
+    main(sys.argv[1:] or ["novices", "random", "methods"])

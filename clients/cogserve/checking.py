@@ -34,11 +34,9 @@ def _read_tasks(experiment: Experiment) -> list[str]:
     if not experiment.files():
         return notes_on(condition.task for condition in experiment.conditions)
     from cogserve.connections import Services
-    from cogserve.demonstrations.teaching import check_demonstrations
+    from cogserve.demonstrations.teaching import notes_on_demonstrations
     from cogserve.running.plan import check_length, whole_jobs
 
     jobs = whole_jobs(experiment)  # reads the task's files
     check_length(jobs, [job.task.extent() for job in jobs])
-    for job in jobs:
-        check_demonstrations(job, Services({}))
-    return notes_on(job.task for job in jobs)
+    return notes_on(job.task for job in jobs) + notes_on_demonstrations(jobs, Services({}))

@@ -194,6 +194,10 @@ class Learner(Stateful, Generic[AgentSpecT]):
         """Show every one of the members the same recorded steps."""
         raise Unimplemented("this agent does not learn from demonstrations")
 
+    def watch_in_time(self, members: Ints, demonstration: Transitions, times: Ints) -> None:
+        """As `watch`, with the time of each step. The members' clocks move on to the latest."""
+        raise Unimplemented("this agent does not remember when things happened")
+
     def study(self, members: Ints, inputs: AnyArray, targets: AnyArray) -> None:
         """Show every one of the members the same supervised examples, which it must check itself."""
         raise Unimplemented("this agent does not learn from examples")

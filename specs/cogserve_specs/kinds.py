@@ -77,6 +77,7 @@ AGENTS = Kinds(
         "random": "cogserve_specs.agents.random:RandomSpec",
         "simulated_player": "cogserve_specs.agents.player:SimulatedPlayerSpec",
         "sarsa_cc": "cogserve_specs.agents.sarsa_cc:SarsaCcSpec",
+        "vote": "cogserve_specs.agents.vote:VoteSpec",
         "external": "cogserve_specs.external:ExternalAgent",
     },
 )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from cogserve.data.reading import read_table
 from cogserve.data.table import Table
+from cogserve.demonstrations import late_states
 from cogserve.demonstrations.conventions import Conventions
 from cogserve.demonstrations.steps import IDLE, Steps
 from cogserve_api.arrays import GOES_ON, LARGEST_NUMBER, TERMINATED, TRUNCATED, Bools, Endings, Floats, Ints
@@ -17,12 +18,20 @@ from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
 
 _PARTICIPANT = ("participant", "subject", "player")
+_LATE_WHERE_KNOWN, _LATE_ELSEWHERE = 2, 10
+"""Where choices may do little to the state, a choice that merely answers it can explain much of a change."""
 
 
 @dataclass(frozen=True)
 class Recordings:
     steps: Steps
     players: list[str]  # the name of each number in `steps.player`; files may share a name
+    late: list[str]  # the files whose states were logged after the step, and have been put right
+
+    def of(self, players: Sequence[int]) -> Steps:
+        """Steps are in order of player, so each one's lie together."""
+        bounds = (self.steps.player.searchsorted([player, player + 1]) for player in players)
+        return Steps.joined([self.steps[first:end] for first, end in bounds])
 
 
 @dataclass(frozen=True)
@@ -35,13 +44,23 @@ class Reader:
         """A folder stands for the `trials.parquet` in it."""
         parts: list[Steps] = []
         players: list[str] = []
+        late: list[str] = []
         for path in map(Path, paths):
             found = self._read_file(path / "trials.parquet" if path.is_dir() else path)
             episodes = parts[-1].episode[-1] + 1 if parts else 0
             steps = found.steps
             parts.append(replace(steps, player=steps.player + len(players), episode=steps.episode + episodes))
             players += found.players
-        return Recordings(Steps.joined(parts), players)
+            late += found.late
+        steps = Steps.joined(parts)
+        return Recordings(replace(steps, time=steps.time - steps.time.min() + 1), players, late)
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the task is one of control: a few actions steer a state of continuous features."""
+        task = self.task
+        continuous = bool(task.observation) and all(feature.continuous for feature in task.observation)
+        return continuous and task.sequential and bool(task.actions)
 
     def _read_file(self, path: Path) -> Recordings:
         features = [feature.name for feature in self.task.observation]
@@ -63,9 +82,14 @@ class Reader:
             recorded = last & ~np.isnan(final).any(axis=1)
             after[recorded], known = final[recorded], known | recorded
         choice, reward = self._choices(table, sets), self._rewards(table, ending)
-        return Recordings(
-            Steps(player, episode, before, sets, choice, reward, ending, after, after_set, known), names
-        )
+        time = np.arange(len(player)) - player.searchsorted(player, side="right")
+        steps = Steps(player, episode, before, sets, choice, reward, ending, after, after_set, known, time)
+        margin = _LATE_WHERE_KNOWN if self.conventions.balancing else _LATE_ELSEWHERE
+        if self.is_continuous and late_states.are_late(steps, steps.actions(self.options), margin):
+            steps = late_states.put_right(steps)
+            kept, player = np.unique(steps.player, return_inverse=True)
+            return Recordings(replace(steps, player=player), [names[each] for each in kept], [path.name])
+        return Recordings(steps, names, [])
 
     def _in_order(self, table: Table, player: Ints) -> tuple[Table, Ints, Ints, Bools]:
         """The rows in order of play, with each one's player and episode, and whether it follows on."""

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from cogserve_api.arrays import TERMINATED, Bools, Endings, Floats, Ints
+from cogserve_api.options import OptionTable
 
 IDLE = -1
 """The choice of a player who did something that the task does not offer: on cart-pole, held no key."""
@@ -26,6 +27,7 @@ class Steps:
     after: Floats  # a copy of `before`, where the recording does not say what came next
     after_set: Ints
     after_known: Bools
+    time: Ints  # counted so that all players' last steps were at the same time
 
     def __len__(self) -> int:
         return len(self.choice)
@@ -40,6 +42,30 @@ class Steps:
     def episode_ends(self) -> Ints:
         """One past the last row of each episode."""
         return np.append(np.flatnonzero(np.diff(self.episode)) + 1, len(self))
+
+    def stretch_starts(self) -> Ints:
+        """For each row, the first of the unbroken run of steps that it is in."""
+        starts = np.append(True, ~self.after_known[:-1] | (np.diff(self.episode) != 0))
+        return np.maximum.accumulate(np.arange(len(self)) * starts)
+
+    def actions(self, options: OptionTable) -> Ints:
+        """Each choice as a position in the task's actions, or IDLE."""
+        return np.where(
+            self.choice == IDLE, IDLE, options.action[options.first[self.before_set] + self.choice]
+        )
+
+    def near_a_fall(self, steps: int) -> Bools:
+        """Whether each row is among the last so many of an episode that terminated."""
+        ends = self.episode_ends()
+        last = np.repeat(ends - 1, np.diff(ends, prepend=0))
+        return np.asarray((self.ending[last] == TERMINATED) & (last - np.arange(len(self)) < steps))
+
+    def in_better_episodes(self) -> Bools:
+        """Whether each row's episode paid more than the median one or, if none did, as much."""
+        episode = np.unique(self.episode, return_inverse=True)[1]
+        returns = np.bincount(episode, self.reward)
+        median = np.median(returns)
+        return np.asarray(returns > median if returns.max() > median else returns == median)[episode]
 
     def as_returns(self, discount: float) -> Self:
         """Each step as an episode of its own, which pays the discounted rewards that followed the step.

@@ -1,10 +1,13 @@
 """Showing a session's agents the demonstrations that their spec names."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from cogserve.cohorts import Environment
 from cogserve.connections import Services
 from cogserve.demonstrations.conventions import conventions_of
+from cogserve.demonstrations.players import notes_on_players
 from cogserve.demonstrations.reading import Reader
 from cogserve.demonstrations.selection import Selection
 from cogserve.demonstrations.steps import Steps
@@ -19,30 +22,35 @@ from cogserve_specs.agents.priming import PrimedSpec
 
 def show_demonstrations(session: Session) -> None:
     job, environment = session.job, session.environment
-    if not (selection := _read(job, environment)):
+    if not (selection := read_selection(job, environment)):
         return
-    rows = max(1, CHUNK_BYTES // (32 + 16 * len(environment.task.observation)))
+    rows = max(1, CHUNK_BYTES // (36 + 16 * len(environment.task.observation)))
     for members, steps in selection.lessons(job.participant, job.keys):
         for first in range(0, len(steps), rows):
-            session.agents.teach(
-                members, demonstration=_message(steps[first : first + rows], environment.options)
-            )
+            lesson = _message(steps[first : first + rows], environment.options, selection.priming.keep_times)
+            session.agents.teach(members, demonstration=lesson)
 
 
-def check_demonstrations(job: Job, services: Services) -> int:
-    """Refuse the job's demonstrations now, if they could not prime it. Gives the number of players."""
+def notes_on_demonstrations(jobs: Iterable[Job], services: Services) -> list[str]:
+    """Check every job's demonstrations, and say how they were understood."""
+    selections = filter(None, (check_demonstrations(job, services) for job in jobs))
+    return list(dict.fromkeys(note for selection in selections for note in notes_on_players(selection)))
+
+
+def check_demonstrations(job: Job, services: Services) -> Selection | None:
+    """Refuse the job's demonstrations now, if they could not prime it."""
     if not getattr(job.agent, "demonstrations", None):
-        return 0
+        return None
     with Environment(services[job.task.service], job.task, job.keys[:1]) as environment:
-        selection = _read(job, environment)
+        selection = read_selection(job, environment)
     assert selection
     players = len(selection.recordings.players)
     for _ in selection.lessons(job.participant[:players], job.keys[:players]):
         pass
-    return players
+    return selection
 
 
-def _read(job: Job, environment: Environment) -> Selection | None:
+def read_selection(job: Job, environment: Environment) -> Selection | None:
     agent, task = job.agent, environment.task
     if not isinstance(agent, PrimedSpec) or not agent.demonstrations:
         return None
@@ -51,7 +59,7 @@ def _read(job: Job, environment: Environment) -> Selection | None:
     return Selection(reader, recordings, agent.priming, agent.credit_discount(task.sequential))
 
 
-def _message(steps: Steps, options: OptionTable) -> Demonstration:
+def _message(steps: Steps, options: OptionTable, timed: bool) -> Demonstration:
     return Demonstration(
         before=Situation(
             observation=steps.before.tobytes(), option_sets=options.ids[steps.before_set].tobytes()
@@ -62,4 +70,5 @@ def _message(steps: Steps, options: OptionTable) -> Demonstration:
         after=Situation(
             observation=steps.after.tobytes(), option_sets=options.ids[steps.after_set].tobytes()
         ),
+        times=pack(steps.time, np.int32) if timed else b"",
     )

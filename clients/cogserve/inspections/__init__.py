@@ -1,6 +1,6 @@
 """A look inside a learner at the end of a run, for the report.
 
-The module named for an agent's kind or a task's, if there is one, has two functions.
+The module named for an agent's kind or a task's, if there is one, has two functions, as `demonstrations` has.
 `inspect(session, member)` asks the services and returns what JSON can hold, or None. `draw(found)` turns that
 into report blocks. An agent's may also have `verdict(participants)`: a sentence on one condition, or None.
 """
@@ -28,6 +28,6 @@ def inspect(session: Session) -> list[dict[str, Any]]:
     return [
         {"condition": int(job.condition[member]), "kind": kind, "found": found}
         for member in members
-        for kind in (job.task.kind, job.agent.kind)
+        for kind in (job.task.kind, job.agent.kind, "demonstrations")
         if (module := inspector(kind)) and (found := module.inspect(session, member)) is not None
     ]

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from cogserve import folders
 from cogserve.connections import Services
-from cogserve.demonstrations.teaching import check_demonstrations
+from cogserve.demonstrations.teaching import notes_on_demonstrations
 from cogserve.results import Results
 from cogserve.resuming import UNFINISHED, check_available, working_in
 from cogserve.running import assembly
@@ -54,9 +54,11 @@ def run(
         check_available(Path(out), resume)
     jobs = whole_jobs(experiment)
     services.check_names(used=[spec.service for job in jobs for spec in (job.task, job.agent)])
+    notes = notes_on(job.task for job in jobs) + notes_on_demonstrations(jobs, services)
     tasks = [_rehearse(job, services) for job in jobs]
     check_length(jobs, [Extent(task.cases, 1 if task.sequential else task.max_steps) for task in tasks])
     described = _describe(experiment, jobs, tasks, pieces=max(workers, _CLUSTER_PIECES if scheduler else 1))
+    described["notes"] = notes
     libraries = [spec.extra[1] for job in jobs for spec in (job.task, job.agent) if spec.extra]
     folder = Path(tempfile.mkdtemp(prefix="cogserve-") if out is None else out)
     try:
@@ -86,7 +88,6 @@ def run(
 
 def _rehearse(job: Job, services: Services) -> TaskInfo:
     """Open one member, so that whatever is wrong shows before a folder is made."""
-    check_demonstrations(job, services)
     with open_session(job.part(slice(1)), services) as session:
         task = session.environment.task
         measures = ["steps", "return", *task.measures, *session.agents.measures]
@@ -123,7 +124,6 @@ def _describe(
             for each in experiment.conditions
         ],
         "files": file_hashes(experiment),
-        "notes": notes_on(job.task for job in jobs),
     }
 
 

@@ -26,7 +26,7 @@ from cogserve_api.v1 import model_pb2 as cogserve__api_dot_v1_dot_model__pb2
 from cogserve_api.v1 import play_pb2 as cogserve__api_dot_v1_dot_play__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ogserve_api/v1/agent.proto\x12\x0f\x63ogserve_api.v1\x1a\x1b\x63ogserve_api/v1/model.proto\x1a\x1a\x63ogserve_api/v1/play.proto\"\xe5\x01\n\x12\x43reateAgentRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0c\n\x04spec\x18\x02 \x01(\t\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\x12G\n\nparameters\x18\x04 \x03(\x0b\x32\x33.cogserve_api.v1.CreateAgentRequest.ParametersEntry\x12\'\n\x04task\x18\x05 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\'\n\x13\x43reateAgentResponse\x12\x10\n\x08measures\x18\x01 \x03(\t\"W\n\x14\x41\x64\x64OptionSetsRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12/\n\x0boption_sets\x18\x02 \x03(\x0b\x32\x1a.cogserve_api.v1.OptionSet\"\x17\n\x15\x41\x64\x64OptionSetsResponse\"\x8b\x01\n\x0bStepRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12+\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x03 \x01(\x0b\x32\x19.cogserve_api.v1.Feedback\x12-\n\tsituation\x18\x04 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\"1\n\x0cStepResponse\x12\x0f\n\x07\x63hoices\x18\x01 \x01(\x0c\x12\x10\n\x08measures\x18\x02 \x01(\x0c\"^\n\x0f\x45valuateRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12-\n\tsituation\x18\x02 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\"#\n\x10\x45valuateResponse\x12\x0f\n\x07\x63hoices\x18\x01 \x01(\x0c\"\x97\x01\n\rDemonstration\x12*\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\x12\x0f\n\x07\x63hoices\x18\x02 \x01(\x0c\x12\x0e\n\x06reward\x18\x03 \x01(\x0c\x12\x0e\n\x06\x65nding\x18\x04 \x01(\x0c\x12)\n\x05\x61\x66ter\x18\x05 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\"[\n\x08\x45xamples\x12&\n\x06inputs\x18\x01 \x01(\x0b\x32\x16.cogserve_api.v1.Array\x12\'\n\x07targets\x18\x02 \x01(\x0b\x32\x16.cogserve_api.v1.Array\"\x8d\x02\n\x0cTeachRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07members\x18\x03 \x01(\x0c\x12\x37\n\rdemonstration\x18\x04 \x01(\x0b\x32\x1e.cogserve_api.v1.DemonstrationH\x00\x12-\n\x08\x65xamples\x18\x05 \x01(\x0b\x32\x19.cogserve_api.v1.ExamplesH\x00\x12,\n\x06states\x18\x06 \x01(\x0b\x32\x1a.cogserve_api.v1.StatePageH\x00\x12*\n\x05pairs\x18\x07 \x01(\x0b\x32\x19.cogserve_api.v1.PairPageH\x00\x42\x08\n\x06lesson\"\x0f\n\rTeachResponse\"0\n\x0cTrainRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\xa0\x01\n\rTrainResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x08\x12:\n\x06\x63urves\x18\x02 \x03(\x0b\x32*.cogserve_api.v1.TrainResponse.CurvesEntry\x1a\x45\n\x0b\x43urvesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.cogserve_api.v1.Array:\x02\x38\x01\"1\n\x0eMeasureRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0f\n\x07members\x18\x02 \x01(\x0c\"#\n\x0fMeasureResponse\x12\x10\n\x08measures\x18\x01 \x01(\x0c\x32\xbc\x04\n\x0c\x41gentService\x12X\n\x0b\x43reateAgent\x12#.cogserve_api.v1.CreateAgentRequest\x1a$.cogserve_api.v1.CreateAgentResponse\x12^\n\rAddOptionSets\x12%.cogserve_api.v1.AddOptionSetsRequest\x1a&.cogserve_api.v1.AddOptionSetsResponse\x12\x43\n\x04Step\x12\x1c.cogserve_api.v1.StepRequest\x1a\x1d.cogserve_api.v1.StepResponse\x12O\n\x08\x45valuate\x12 .cogserve_api.v1.EvaluateRequest\x1a!.cogserve_api.v1.EvaluateResponse\x12\x46\n\x05Teach\x12\x1d.cogserve_api.v1.TeachRequest\x1a\x1e.cogserve_api.v1.TeachResponse\x12\x46\n\x05Train\x12\x1d.cogserve_api.v1.TrainRequest\x1a\x1e.cogserve_api.v1.TrainResponse\x12L\n\x07Measure\x12\x1f.cogserve_api.v1.MeasureRequest\x1a .cogserve_api.v1.MeasureResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ogserve_api/v1/agent.proto\x12\x0f\x63ogserve_api.v1\x1a\x1b\x63ogserve_api/v1/model.proto\x1a\x1a\x63ogserve_api/v1/play.proto\"\xe5\x01\n\x12\x43reateAgentRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0c\n\x04spec\x18\x02 \x01(\t\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\x12G\n\nparameters\x18\x04 \x03(\x0b\x32\x33.cogserve_api.v1.CreateAgentRequest.ParametersEntry\x12\'\n\x04task\x18\x05 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\'\n\x13\x43reateAgentResponse\x12\x10\n\x08measures\x18\x01 \x03(\t\"W\n\x14\x41\x64\x64OptionSetsRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12/\n\x0boption_sets\x18\x02 \x03(\x0b\x32\x1a.cogserve_api.v1.OptionSet\"\x17\n\x15\x41\x64\x64OptionSetsResponse\"\x8b\x01\n\x0bStepRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12+\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x03 \x01(\x0b\x32\x19.cogserve_api.v1.Feedback\x12-\n\tsituation\x18\x04 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\"1\n\x0cStepResponse\x12\x0f\n\x07\x63hoices\x18\x01 \x01(\x0c\x12\x10\n\x08measures\x18\x02 \x01(\x0c\"^\n\x0f\x45valuateRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12-\n\tsituation\x18\x02 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\"#\n\x10\x45valuateResponse\x12\x0f\n\x07\x63hoices\x18\x01 \x01(\x0c\"\xa6\x01\n\rDemonstration\x12*\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\x12\x0f\n\x07\x63hoices\x18\x02 \x01(\x0c\x12\x0e\n\x06reward\x18\x03 \x01(\x0c\x12\x0e\n\x06\x65nding\x18\x04 \x01(\x0c\x12)\n\x05\x61\x66ter\x18\x05 \x01(\x0b\x32\x1a.cogserve_api.v1.Situation\x12\r\n\x05times\x18\x06 \x01(\x0c\"[\n\x08\x45xamples\x12&\n\x06inputs\x18\x01 \x01(\x0b\x32\x16.cogserve_api.v1.Array\x12\'\n\x07targets\x18\x02 \x01(\x0b\x32\x16.cogserve_api.v1.Array\"\x8d\x02\n\x0cTeachRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07members\x18\x03 \x01(\x0c\x12\x37\n\rdemonstration\x18\x04 \x01(\x0b\x32\x1e.cogserve_api.v1.DemonstrationH\x00\x12-\n\x08\x65xamples\x18\x05 \x01(\x0b\x32\x19.cogserve_api.v1.ExamplesH\x00\x12,\n\x06states\x18\x06 \x01(\x0b\x32\x1a.cogserve_api.v1.StatePageH\x00\x12*\n\x05pairs\x18\x07 \x01(\x0b\x32\x19.cogserve_api.v1.PairPageH\x00\x42\x08\n\x06lesson\"\x0f\n\rTeachResponse\"0\n\x0cTrainRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\xa0\x01\n\rTrainResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x08\x12:\n\x06\x63urves\x18\x02 \x03(\x0b\x32*.cogserve_api.v1.TrainResponse.CurvesEntry\x1a\x45\n\x0b\x43urvesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.cogserve_api.v1.Array:\x02\x38\x01\"1\n\x0eMeasureRequest\x12\x0e\n\x06\x63ohort\x18\x01 \x01(\t\x12\x0f\n\x07members\x18\x02 \x01(\x0c\"#\n\x0fMeasureResponse\x12\x10\n\x08measures\x18\x01 \x01(\x0c\x32\xbc\x04\n\x0c\x41gentService\x12X\n\x0b\x43reateAgent\x12#.cogserve_api.v1.CreateAgentRequest\x1a$.cogserve_api.v1.CreateAgentResponse\x12^\n\rAddOptionSets\x12%.cogserve_api.v1.AddOptionSetsRequest\x1a&.cogserve_api.v1.AddOptionSetsResponse\x12\x43\n\x04Step\x12\x1c.cogserve_api.v1.StepRequest\x1a\x1d.cogserve_api.v1.StepResponse\x12O\n\x08\x45valuate\x12 .cogserve_api.v1.EvaluateRequest\x1a!.cogserve_api.v1.EvaluateResponse\x12\x46\n\x05Teach\x12\x1d.cogserve_api.v1.TeachRequest\x1a\x1e.cogserve_api.v1.TeachResponse\x12\x46\n\x05Train\x12\x1d.cogserve_api.v1.TrainRequest\x1a\x1e.cogserve_api.v1.TrainResponse\x12L\n\x07Measure\x12\x1f.cogserve_api.v1.MeasureRequest\x1a .cogserve_api.v1.MeasureResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -56,23 +56,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EVALUATERESPONSE']._serialized_start=781
   _globals['_EVALUATERESPONSE']._serialized_end=816
   _globals['_DEMONSTRATION']._serialized_start=819
-  _globals['_DEMONSTRATION']._serialized_end=970
-  _globals['_EXAMPLES']._serialized_start=972
-  _globals['_EXAMPLES']._serialized_end=1063
-  _globals['_TEACHREQUEST']._serialized_start=1066
-  _globals['_TEACHREQUEST']._serialized_end=1335
-  _globals['_TEACHRESPONSE']._serialized_start=1337
-  _globals['_TEACHRESPONSE']._serialized_end=1352
-  _globals['_TRAINREQUEST']._serialized_start=1354
-  _globals['_TRAINREQUEST']._serialized_end=1402
-  _globals['_TRAINRESPONSE']._serialized_start=1405
-  _globals['_TRAINRESPONSE']._serialized_end=1565
-  _globals['_TRAINRESPONSE_CURVESENTRY']._serialized_start=1496
-  _globals['_TRAINRESPONSE_CURVESENTRY']._serialized_end=1565
-  _globals['_MEASUREREQUEST']._serialized_start=1567
-  _globals['_MEASUREREQUEST']._serialized_end=1616
-  _globals['_MEASURERESPONSE']._serialized_start=1618
-  _globals['_MEASURERESPONSE']._serialized_end=1653
-  _globals['_AGENTSERVICE']._serialized_start=1656
-  _globals['_AGENTSERVICE']._serialized_end=2228
+  _globals['_DEMONSTRATION']._serialized_end=985
+  _globals['_EXAMPLES']._serialized_start=987
+  _globals['_EXAMPLES']._serialized_end=1078
+  _globals['_TEACHREQUEST']._serialized_start=1081
+  _globals['_TEACHREQUEST']._serialized_end=1350
+  _globals['_TEACHRESPONSE']._serialized_start=1352
+  _globals['_TEACHRESPONSE']._serialized_end=1367
+  _globals['_TRAINREQUEST']._serialized_start=1369
+  _globals['_TRAINREQUEST']._serialized_end=1417
+  _globals['_TRAINRESPONSE']._serialized_start=1420
+  _globals['_TRAINRESPONSE']._serialized_end=1580
+  _globals['_TRAINRESPONSE_CURVESENTRY']._serialized_start=1511
+  _globals['_TRAINRESPONSE_CURVESENTRY']._serialized_end=1580
+  _globals['_MEASUREREQUEST']._serialized_start=1582
+  _globals['_MEASUREREQUEST']._serialized_end=1631
+  _globals['_MEASURERESPONSE']._serialized_start=1633
+  _globals['_MEASURERESPONSE']._serialized_end=1668
+  _globals['_AGENTSERVICE']._serialized_start=1671
+  _globals['_AGENTSERVICE']._serialized_end=2243
 # @@protoc_insertion_point(module_scope)

@@ -251,12 +251,17 @@ class Demonstration(_message.Message):
     REWARD_FIELD_NUMBER: _builtins.int
     ENDING_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    TIMES_FIELD_NUMBER: _builtins.int
     choices: _builtins.bytes
     """int32, a position in each option set of `before`."""
     reward: _builtins.bytes
     """float64"""
     ending: _builtins.bytes
     """uint8, as in `Feedback`."""
+    times: _builtins.bytes
+    """int32, from 1: when each step was played. The learner's clock moves on to the latest. Only IBL takes them;
+    if they are left out, all steps are at time 0.
+    """
     @_builtins.property
     def before(self) -> _play_pb2.Situation: ...
     @_builtins.property
@@ -269,10 +274,11 @@ class Demonstration(_message.Message):
         reward: _builtins.bytes = ...,
         ending: _builtins.bytes = ...,
         after: _play_pb2.Situation | None = ...,
+        times: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "choices", b"choices", "ending", b"ending", "reward", b"reward"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "choices", b"choices", "ending", b"ending", "reward", b"reward", "times", b"times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -16,6 +16,7 @@ from cogserve_services.ibl.encoding import Encoding, Options
 from cogserve_services.ibl.equations import Parameters, Similarities, read_parameters, tabulate_powers
 from cogserve_services.ibl.explanation import Blend, explain
 from cogserve_services.ibl.memory import LATEST_TIME, Memory, Occurrences
+from cogserve_services.ibl.untried import Untried
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
 from cogserve_specs.agents.ibl import IblSpec
 
@@ -34,6 +35,7 @@ class IblAgent(Learner[IblSpec]):
         self.similarities = self.encoding.read_similarities(rules)
         optimism = task.reward_high if task.HasField("reward_high") else math.nan
         self.parameters = read_parameters(spec, cohort.parameters, optimism)
+        self.untried = Untried(cohort)
         self.clocks = deciding.new_clocks(cohort.keys)
         self.clocks.now[:] = cohort.start_time
         self.lapse = cohort.parameters["lapse"]
@@ -66,9 +68,17 @@ class IblAgent(Learner[IblSpec]):
 
     def watch(self, members: Ints, demonstration: Transitions) -> None:
         """Demonstrated choices are remembered as priors are, at time 0."""
-        shown = _given(*self.encoding.chosen(self.options, demonstration), self._utilities(demonstration))
+        self.watch_in_time(members, demonstration, np.zeros(len(demonstration.reward), np.int64))
+
+    def watch_in_time(self, members: Ints, demonstration: Transitions, times: Ints) -> None:
+        shown = _given(
+            *self.encoding.chosen(self.options, demonstration), self._utilities(demonstration), times
+        )
         for member in members:
             self._rewrite(member, self.occurrences(member).plus(shown))
+        self.clocks.learned_at[members] = self.clocks.learned_at[members].clip(min=times.max())
+        self.untried.note(members, shown.outcome)
+        self.parameters = self.untried.applied(self.parameters)
 
     def explain(self, member: int, situation: Situation) -> list[Blend]:
         """How each option of the member's latest choice got its value."""
@@ -132,11 +142,13 @@ class IblAgent(Learner[IblSpec]):
         self.clocks.now[member] = self.clocks.learned_at[member] = 0
 
     def state(self) -> State:
-        return self.clocks._asdict() | nest("memory", self.memory._asdict())
+        return self.clocks._asdict() | nest("memory", self.memory._asdict()) | self.untried.state()
 
     def restore(self, saved: State) -> None:
         stored = take_nested(saved, "memory")
         require(stored.keys() == set(Memory._fields), "snapshot: it holds no IBL memory")
+        self.untried.restore(saved)
+        self.parameters = self.untried.applied(self.parameters)
         overwrite(self.clocks._asdict(), saved)
         counters = np.array(self.clocks[:3])
         require(0 <= counters.min() <= counters.max() < LATEST_TIME, "snapshot: its clocks are damaged")
@@ -149,7 +161,7 @@ class IblAgent(Learner[IblSpec]):
         self.tabulate_ages(self.memory.time.shape[1] + 2)
         return deciding.value_options(
             self.memory,
-            *self._model(),
+            *self._model(in_test=greedy_streams is not NOT_GREEDY),
             self.clocks,
             members,
             *situation,
@@ -166,8 +178,9 @@ class IblAgent(Learner[IblSpec]):
             self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
             tabulate_powers(self.decays, self.parameters.powers)
 
-    def _model(self) -> tuple[Parameters, Similarities, Options]:
-        return self.parameters, self.similarities, self.encoding.options(self.options)
+    def _model(self, in_test: bool = False) -> tuple[Parameters, Similarities, Options]:
+        parameters = self.untried.applied(self.parameters, in_test) if in_test else self.parameters
+        return parameters, self.similarities, self.encoding.options(self.options)
 
     def _best(self, values: Floats, situation: Situation, streams: Keys, stream_of_row: Ints) -> Ints:
         choices = np.empty(len(values), np.int64)

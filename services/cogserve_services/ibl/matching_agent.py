@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cogserve_api.arrays import Floats, Ints, Keys, grown
+from cogserve_api.arrays import Ints, Keys, grown
 from cogserve_api.errors import FailedPrecondition, ResourceExhausted, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_services import scaling
@@ -16,6 +16,7 @@ from cogserve_services.ibl.equations import read_parameters
 from cogserve_services.ibl.explanation import Blend
 from cogserve_services.ibl.matching import FREQUENCY, PER_ACTION, POOLED, Instances, Method
 from cogserve_services.ibl.matching_explanation import explain
+from cogserve_services.ibl.untried import Untried
 from cogserve_services.interfaces import (
     Cohort,
     Learner,
@@ -44,6 +45,7 @@ class MatchingIbl(Learner[IblSpec]):
         self.features = [each for each in numeric if each.continuous] or numeric
         self.encoding = Encoding(task, [each.name for each in self.features])
         self.parameters = read_parameters(spec, cohort.parameters, math.nan)
+        self.untried = Untried(cohort)
         self.clocks = new_clocks(cohort.keys)
         self.credit = Credit(size, len(self.features), spec.credit_discount(task.sequential))
         self.given, self.learned = np.zeros((2, size), np.int64)
@@ -60,7 +62,8 @@ class MatchingIbl(Learner[IblSpec]):
         self.method = self._method()
         if spec.instances:
             keys, features = self.encoding.encode_priors(spec.instances)
-            self._give(np.arange(size), keys, features, np.array([prior.outcome for prior in spec.instances]))
+            outcomes = np.array([prior.outcome for prior in spec.instances])
+            self._give(np.arange(size), Experience(keys, features, outcomes, np.zeros(len(keys), np.int64)))
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
         return self._choose(members, situation, _NOT_GREEDY)
@@ -85,8 +88,14 @@ class MatchingIbl(Learner[IblSpec]):
             self._write(owners[kept], places[kept], Experience._make(column[kept] for column in due))
 
     def watch(self, members: Ints, demonstration: Transitions) -> None:
+        self.watch_in_time(members, demonstration, np.zeros(len(demonstration.reward), np.int64))
+
+    def watch_in_time(self, members: Ints, demonstration: Transitions, times: Ints) -> None:
         utilities = demonstrated_returns(demonstration.reward, demonstration.ending, self.credit.discount)
-        self._give(members, *self.encoding.chosen(self.options, demonstration), utilities)
+        self._give(members, Experience(*self.encoding.chosen(self.options, demonstration), utilities, times))
+        self.clocks.now[members] = self.clocks.now[members].clip(min=times.max())
+        self.untried.note(members, utilities)
+        self.parameters = self.untried.applied(self.parameters)
         self.primed[members] = True
         self.method = self._method()
         for member in members if self.settings.scaling == "standardised" else ():
@@ -102,11 +111,13 @@ class MatchingIbl(Learner[IblSpec]):
 
     def state(self) -> State:
         memory = nest("instances", self.instances._asdict())
-        return self._arrays() | memory | nest("credit", self.credit.state())
+        return self._arrays() | memory | nest("credit", self.credit.state()) | self.untried.state()
 
     def restore(self, saved: State) -> None:
         damaged = "snapshot: its IBL memory is damaged"
         stored, uncredited = take_nested(saved, "instances"), take_nested(saved, "credit")
+        self.untried.restore(saved)
+        self.parameters = self.untried.applied(self.parameters)
         overwrite(self._arrays(), saved)
         held, own = self.instances.held, self.instances._asdict()
         overwrite(take(own, "held"), take(stored, "held"))
@@ -139,22 +150,25 @@ class MatchingIbl(Learner[IblSpec]):
         return Method(self.centre, self.spread, cosine, weight, retrieval, threshold)
 
     def _choose(self, members: Ints, situation: Situation, greedy_streams: Keys) -> Ints:
-        model = (self.instances, self.method, self.parameters, self.encoding.options(self.options))
+        parameters = (
+            self.untried.applied(self.parameters, in_test=True) if len(greedy_streams) else self.parameters
+        )
+        model = (self.instances, self.method, parameters, self.encoding.options(self.options))
         values = np.empty(self.options.largest)
         return matching.choose(*model, self.clocks, members, *situation, greedy_streams, values)
 
-    def _give(self, members: Ints, keys: Keys, features: Floats, utilities: Floats) -> None:
-        """Add instances at time 0, moving the member's own up to make way."""
-        if self.given[members].max() + len(keys) > MOST_GIVEN:
+    def _give(self, members: Ints, added: Experience) -> None:
+        """Add instances for good, moving the member's own up to make way."""
+        count = len(added.key)
+        if self.given[members].max() + count > MOST_GIVEN:
             raise ResourceExhausted(f"an ibl agent can be shown at most {MOST_GIVEN:,} steps")
-        self._make_room(self.instances.held[members].max() + len(keys))
+        self._make_room(self.instances.held[members].max() + count)
         for member in members:
             given, held = self.given[member], self.instances.held[member]
             for column in self.instances[1:]:
-                column[member, ..., given + len(keys) : held + len(keys)] = column[member, ..., given:held]
-            self.given[member] += len(keys)
-            added = Experience(keys, features, utilities, np.zeros(len(keys), np.int64))
-            self._write(np.full(len(keys), member), given + np.arange(len(keys)), added)
+                column[member, ..., given + count : held + count] = column[member, ..., given:held]
+            self.given[member] += count
+            self._write(np.full(count, member), given + np.arange(count), added)
 
     def _write(self, owners: Ints, places: Ints, added: Experience) -> None:
         self._make_room(places.max() + 1)

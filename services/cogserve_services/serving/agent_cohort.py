@@ -14,6 +14,8 @@ from cogserve_services.serving.hosted_learner import HostedLearner
 from cogserve_services.streams import open_streams
 from cogserve_specs.base import AgentSpec
 
+_LATEST_SHOWN = 1_000_000_000
+
 
 class AgentCohort(HostedLearner):
     def __init__(
@@ -64,6 +66,14 @@ class AgentCohort(HostedLearner):
         members = self.roster.read(request.members)
         require(len(members), "members: name one or more")
         match request.WhichOneof("lesson"):
+            case "demonstration" if request.demonstration.times:
+                steps = self._read_demonstration(request.demonstration)
+                times = unpack_indices(request.demonstration.times, "demonstration.times", len(steps.reward))
+                require(
+                    0 < times.min() <= times.max() <= _LATEST_SHOWN,
+                    f"demonstration.times: must be from 1 to {_LATEST_SHOWN:,}",
+                )
+                self.learner.watch_in_time(members, steps, times)
             case "demonstration":
                 self.learner.watch(members, self._read_demonstration(request.demonstration))
             case "examples":

@@ -1,13 +1,16 @@
 """Priming as a user meets it. `benchmarks/priming.py` is the full-size study."""
 
+import re
+
 import pandas as pd
 import pytest
 
 import cogserve
 from benchmarks import other_novices
 
-CAP = 2500
+CAP = 3000
 LEARNERS = {"ibl": {"kind": "ibl"}, "dqn": {"kind": "dqn", "priming_updates": 600}}
+LAKE = {"kind": "gymnasium", "id": "FrozenLake-v1", "settings": {"is_slippery": False}}
 
 
 def primed(kind, path, participants=2, learn=False, cap=CAP, **settings):
@@ -27,10 +30,76 @@ def novices(tmp_path_factory):
     return path
 
 
+def mean_score(spec):
+    return cogserve.run(
+        spec | {"phases": [{"name": "test", "learn": False, "episodes": 6}], "save_trials": False}
+    ).episodes.score.mean()
+
+
 @pytest.mark.parametrize("kind", LEARNERS)
-def test_two_poor_novices_prime_an_agent_past_the_papers_best_score(kind, novices):
+def test_two_poor_novices_teach_far_more_once_their_lag_is_removed(kind, novices):
     assert len(pd.read_csv(novices)) / 30 < 110
-    assert cogserve.run(primed(kind, novices)).episodes.score.min() > 2.36
+    assert (
+        mean_score(primed(kind, novices))
+        > CAP / 2000
+        > 3 * mean_score(primed(kind, novices, priming={"combine": "all"}))
+    )
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+@pytest.mark.parametrize("family", ["random_presses", "random_holds"])
+def test_random_presses_teach_nothing(kind, family, tmp_path):
+    other_novices.record(family, [0, 0], 2, "left", episodes=40).to_csv(tmp_path / "keys.csv", index=False)
+    assert mean_score(primed(kind, tmp_path / "keys.csv")) < 0.3
+
+
+def test_a_run_and_its_report_give_each_players_lag(novices, tmp_path):
+    results = cogserve.run(primed("ibl", novices, cap=10), tmp_path / "out")
+    assert re.fullmatch(r"Response lags.*: [1-3] for simulated 1, [1-3] for simulated 2\.", *results.notes)
+    assert "consistency" in (tmp_path / "out" / "report.html").read_text()
+
+
+@pytest.mark.parametrize("learn", [False, True])
+@pytest.mark.parametrize("kind", ["ibl", "dqn", "sarsa_cc", "vote"])
+def test_one_win_among_losses_is_followed(kind, learn, outside_data):
+    shown = {"demonstrations": [str(outside_data / "hard_files" / "play" / "lake_mostly_lost.csv")]}
+    quick = {"kind": "dqn", "priming_updates": 200, "epsilon": 0}
+    agent = (
+        {"dqn": quick, "vote": {"voters": [{"kind": "ibl"}, quick]}}.get(kind, {}) | {"kind": kind} | shown
+    )
+    spec = {"participants": 4, "task": LAKE, "agent": agent, "phases": [{"name": "play", "learn": learn}]}
+    assert cogserve.run(spec).episodes["return"].tolist() == [1] * 4
+
+
+def test_primed_ibl_keeps_to_what_it_was_shown_in_a_test_but_explores_a_bandit_in_play(tmp_path):
+    (tmp_path / "seen.csv").write_text("choice,reward\na,1\nb,2\n")
+    task = {"kind": "bandit", "trials": 3, "options": {"a": {"mean": 1}, "b": {"mean": 2}, "c": {"mean": 9}}}
+    for participants in 1, 3:
+        spec = primed("ibl", tmp_path / "seen.csv", participants) | {"task": task}
+        trials = cogserve.run(spec | {"phases": [{"name": "test", "learn": False}, {"name": "play"}]}).trials
+        assert trials.choice.tolist() == list("bbbccc") * participants
+
+
+def test_a_saved_agent_still_prefers_what_it_was_shown(outside_data, tmp_path):
+    shown = {
+        "kind": "ibl",
+        "demonstrations": [str(outside_data / "hard_files" / "play" / "lake_one_win.csv")],
+    }
+    with cogserve.Agent({"task": LAKE, "agent": shown}) as agent:
+        agent.save(tmp_path / "primed.agent")
+    with cogserve.Agent.load(tmp_path / "primed.agent") as agent:
+        assert agent.choose(observation=0) == 1
+
+
+@pytest.mark.parametrize("matching", [None, {"retrieval": "per_action"}])
+def test_with_their_own_times_recent_steps_count_for_more(matching, tmp_path):
+    (tmp_path / "seen.csv").write_text("choice,reward\n" + "a,9\n" * 20 + "b,6\n" * 20 + "a,0\n" * 5)
+    task = {"kind": "bandit", "trials": 1, "options": {label: {"mean": 9} for label in "ab"}}
+    for keep_times, choice in (False, "a"), (True, "b"):
+        spec = primed("ibl", tmp_path / "seen.csv", matching=matching, priming={"keep_times": keep_times})
+        assert set(cogserve.run(spec | {"task": task}).trials.choice) == {choice}
+    with pytest.raises(cogserve.InputError, match="only ibl remembers when"):
+        cogserve.run(primed("dqn", tmp_path / "seen.csv", priming={"keep_times": True}))
 
 
 @pytest.mark.parametrize("kind", LEARNERS)
@@ -85,7 +154,8 @@ def test_an_agent_copies_a_teacher_on_a_task_whose_options_have_attributes(kind,
     shown = teacher.trials[teacher.trials.phase == "show"]
     shown.to_csv(tmp_path / "teacher" / "shown.csv", index=False)
     pupil = cogserve.run(
-        primed(kind, tmp_path / "teacher" / "shown.csv", 1, priming={"combine": "all"}) | {"task": task}
+        primed(kind, tmp_path / "teacher" / "shown.csv", 1, priming={"combine": "all", "mirror": False})
+        | {"task": task}
     )
     assert pupil.episodes.accuracy.min() == 1
     assert pupil.trials.choice.tolist() == shown.choice.tolist()

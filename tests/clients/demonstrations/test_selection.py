@@ -1,16 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.linalg import solve_discrete_are
 
 from cogserve import InputError
-from cogserve.demonstrations import review
 from cogserve.demonstrations.conventions import Conventions
 from cogserve.demonstrations.reading import Reader
+from cogserve.demonstrations.reflection import Mirror
 from cogserve.demonstrations.selection import Selection
 from cogserve_api.options import OptionTable
 from cogserve_specs.agents.priming import Priming
-from tests.learners import toy_task
+from tests.learners import ONLY, toy_task
 
 LENGTHS = {"ann": 30, "bo": 60, "cy": 90}
 
@@ -57,7 +56,7 @@ def test_returns_are_added_up_before_sampling(shown):
     assert steps.ending.all()
 
 
-def test_where_no_review_applies_informed_keeps_the_better_episodes_up_to_its_limit(shown):
+def test_on_a_discrete_task_informed_keeps_the_better_episodes_up_to_its_limit(shown):
     assert shown()[0].before[:, 0].tolist() == [*range(11, 31), *range(41, 91), *range(101, 181)]
     assert len(shown(steps=25)[0]) == 25 and len(shown(combine="all", steps=25)[0]) == 180
 
@@ -69,7 +68,7 @@ def test_drop_last_leaves_out_the_approach_to_each_fall(shown):
 
 
 def test_a_reflection_negates_the_state_and_swaps_the_choice(shown):
-    mirrored = Conventions(opposites={"a": "b", "b": "a"})
+    mirrored = Conventions(mirror=Mirror({"a": "b", "b": "a"}.get, sign=-1))
     (steps,) = shown(combine="all", conventions=mirrored)
     assert (steps.before[180:] == -steps.before[:180]).all() and (
         steps.after[180:] == -steps.after[:180]
@@ -83,26 +82,34 @@ def test_an_unknown_player_is_refused_with_the_known_ones(shown):
         shown(players=["dee"])
 
 
-@pytest.mark.parametrize("glitches", [0, 30])
-def test_the_review_passes_the_choices_of_the_optimal_linear_controller(glitches):
-    chance = np.random.default_rng(0)
-    drift, push = np.array([[1, 0.1, 0], [0, 1, 0.1], [0, 0.2, 1]]), np.array([0, -0.05, 0.2])
-    state, action = chance.normal(size=(2000, 3)), chance.integers(3, size=2000)  # 2 is idle
-    state = (state - state.mean(0)) / state.std(0)
-    after = state @ drift.T + np.outer(np.array([-1, 1, 0])[action], push)
-    after[:glitches] = chance.normal(size=(glitches, 3))
-    # The cheapest way to mix the two actions into a push u costs u^2 / 2.
-    cost = solve_discrete_are(drift, push[:, None], np.eye(3), review.EFFORT / 2)
-    best = state @ drift.T @ cost @ push < 0
-    units = np.array([100, 1, 0.01])
-    passed = review.helpful(state * units + 7, action, after * units + 7, np.ones(2000, bool), offered=2)
-    np.testing.assert_array_equal(passed, action == best)
+def test_each_participant_draws_its_own_teachers(shown):
+    lessons = shown(range(1, 31), combine="share", teachers=2)
+    teams = {tuple(np.unique(steps.player)) for steps in lessons}
+    assert teams == {(0, 1), (0, 2), (1, 2)} and {len(steps) for steps in lessons} == {45, 60, 75}
+    assert shown([7], combine="share", teachers=2)[0].before.tolist() == lessons[6].before.tolist()
+    with pytest.raises(InputError, match="only 3 players to draw 4 from"):
+        shown(teachers=4)
 
 
-def test_the_review_judges_nothing_where_its_model_explains_nothing():
-    chance, known = np.random.default_rng(0), np.ones(500, bool)
-    state, action = chance.normal(size=(500, 2)), chance.integers(2, size=500)
-    assert review.helpful(state, action, state + 0.1 * np.sin(20 * state), known, 2) is None
-    assert review.helpful(state, action, chance.permutation(state), known, 2) is None
-    assert review.helpful(state[:9], action[:9], state[:9] + action[:9, None], known[:9], 2) is None
-    assert review.helpful(state, 0 * action, 1.1 * state, known, 2) is None
+def test_every_players_last_step_is_the_most_recent(shown):
+    (steps,) = shown(combine="all")
+    assert steps.time.tolist() == [*range(61, 91), *range(31, 91), *range(1, 91)]
+
+
+@pytest.mark.parametrize(
+    ("returns", "kept"),
+    [
+        ([0, 1, 0], [1]),
+        ([-1, -2, 1, -1, -1], [2]),
+        ([1, 1, 0, 1], [0, 1, 3]),
+        ([2, 2], [0, 1]),
+        ([4, 1, 3, 2], [0, 2]),
+    ],
+)
+def test_failures_are_left_out_however_many_tie(returns, kept, tmp_path):
+    episodes = pd.DataFrame({"episode": range(len(returns)), "choice": "a", "reward": returns})
+    episodes.assign(f0=episodes.episode).to_csv(tmp_path / "play.csv", index=False)
+    task = toy_task(1, "ab", continuous=False)
+    reader = Reader(task, Conventions(), OptionTable(task))
+    ((_, steps),) = Selection(reader, reader.read([tmp_path / "play.csv"]), Priming()).lessons(ONLY, ONLY)
+    assert steps.before[:, 0].tolist() == kept
