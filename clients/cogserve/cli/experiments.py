@@ -72,7 +72,9 @@ def replicate(
     full: Annotated[bool, typer.Option("--full", help="Run the slow parts at the paper's size.")] = False,
     demonstrations: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="For cartpole: recordings in place of simulated players."),
+        typer.Option(
+            metavar="FILE", help="People's recordings: for iowa, or for cartpole in place of simulated ones."
+        ),
     ] = None,
 ) -> None:
     """Run a published study, and judge each of its claims."""
@@ -80,6 +82,4 @@ def replicate(
 
     settings = study.Study(out, seed, addresses(connect), workers, full, demonstrations or ())
     findings = study.replicate(name, settings)
-    for row in findings.readable().itertuples():
-        print(f"{row.verdict:>10}  {row.claim}: ours {row.ours}, published {row.published}")
-    print(f"Report: {out / 'report.html'}")
+    print(*findings.claims, f"Report: {out / 'report.html'}", sep="\n")

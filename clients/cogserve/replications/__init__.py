@@ -1,3 +1,3 @@
 """Published studies, run again. Each is a module with a function `replicate(study) -> Findings`."""
 
-STUDIES = ("technion", "balls", "cartpole", "boolean")
+STUDIES = ("technion", "balls", "cartpole", "iowa", "boolean")

@@ -1,59 +1,24 @@
 """What every replication shares: its settings, its claims and their verdicts, and its folder."""
 
-import math
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from cogserve import folders
 from cogserve.replications import STUDIES
-from cogserve.report.page import Section, with_interval, write_page
+from cogserve.replications.verdicts import HOW_TO_READ, Finding
+from cogserve.report.page import Section, write_page
 from cogserve.report.plots import styled
 from cogserve.results import Results
 from cogserve.running.experiment import run
 from cogserve.workers import Workers
 from cogserve_specs.base import InputError
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A published figure, with the range in which ours counts as reproducing it. Write it before the run."""
-
-    text: str
-    published: float | str
-    accepts: tuple[float, float] | None  # None where nothing here can test it
-
-    def given(self, ours: float, low: float = math.nan, high: float = math.nan) -> "Finding":
-        return Finding(self, ours, low, high)
-
-    @property
-    def tolerance(self) -> str:
-        if self.accepts is None:
-            return ""
-        low, high = self.accepts
-        if math.isinf(low) or math.isinf(high):
-            return f"at most {high:g}" if math.isinf(low) else f"at least {low:g}"
-        return f"{low:g} to {high:g}" if low < high else f"exactly {low:g}"
-
-
-@dataclass(frozen=True)
-class Finding:
-    claim: Claim
-    ours: float
-    low: float
-    high: float
-
-    @property
-    def verdict(self) -> Literal["reproduced", "differs", "untestable"]:
-        if self.claim.accepts is None:
-            return "untestable"
-        return "reproduced" if self.claim.accepts[0] <= self.ours <= self.claim.accepts[1] else "differs"
 
 
 class Part(NamedTuple):
@@ -83,15 +48,10 @@ class Findings:
         )
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"claim": each.claim.text, "published": each.claim.published, "ours": each.ours, "low": each.low}
-            | {"high": each.high, "verdict": each.verdict, "tolerance": each.claim.tolerance}
-            for each in self.claims
-        )
+        return pd.DataFrame(finding.row() for finding in self.claims)
 
     def readable(self) -> pd.DataFrame:
-        ours = [with_interval(each.ours, each.low, each.high) for each in self.claims]
-        return self.table().assign(ours=ours)[["claim", "published", "ours", "tolerance", "verdict"]]
+        return pd.DataFrame(finding.readable() for finding in self.claims)
 
 
 @dataclass(frozen=True)
@@ -119,8 +79,8 @@ class Study:
 def replicate(name: str, study: Study) -> Findings:
     if name not in STUDIES:
         raise InputError(f"there is no study called {name!r}; the studies are {', '.join(STUDIES)}")
-    if study.demonstrations and name != "cartpole":
-        raise InputError("--demonstrations is only for the cartpole study")
+    if study.demonstrations and name not in ("cartpole", "iowa"):
+        raise InputError("--demonstrations is only for the cartpole and iowa studies")
     folders.check_unused(study.folder)
     with styled():
         findings: Findings = import_module(f"cogserve.replications.{name}").replicate(study)
@@ -128,7 +88,6 @@ def replicate(name: str, study: Study) -> Findings:
     for table_name, table in {"claims": findings.table(), **findings.tables}.items():
         folders.write_csv(study.folder / f"{table_name}.csv", table)
     folders.write_manifest(study.folder, {"study": name, "seed": study.seed, "full": study.full})
-    how = "Each verdict follows from the tolerance beside it. Brackets are 95% intervals."
-    claims = Section("Claims", [how, findings.readable()])
+    claims = Section("Claims", [HOW_TO_READ, findings.readable()])
     write_page(study.folder / "report.html", findings.title, findings.lead, [claims, *findings.sections])
     return findings

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogserve.replications.study import Claim, Findings, Study
+from cogserve.replications.study import Findings, Study
+from cogserve.replications.verdicts import LEARNING_OFF, Claim, Control
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
 from cogserve.summary import margin
@@ -16,14 +17,18 @@ from cogserve_specs.files import PACKAGE
 PARTICIPANTS, TRIALS = 500, 100
 AGENT = {"kind": "ibl", "decay": 5, "noise": 1.5, "default_utility": 30}
 
-BEATS_BASELINE = Claim(
-    "Competition set: mean squared deviation, against the best published baseline",
-    0.0066,
-    (-math.inf, 0.0066),
-)
-BEATS_WINNER = Claim(
-    "Competition set: mean squared deviation, against the tournament's winner", 0.0075, (-math.inf, 0.0075)
-)
+CONTROL_PARTICIPANTS = 50
+
+SETTINGS = "the three settings were not fitted here, but their source may have fitted them to these problems"
+CLAIMS = [
+    Claim(
+        f"Competition set: mean squared deviation, against {rival}",
+        score,
+        (-math.inf, score),
+        fitted=SETTINGS,
+    )
+    for rival, score in (("the tournament's best baseline", 0.0066), ("the tournament's winner", 0.0075))
+]
 
 
 def replicate(study: Study) -> Findings:
@@ -37,6 +42,7 @@ def replicate(study: Study) -> Findings:
     )
     competition = (table["set"] == "competition").to_numpy()
     score = deviation(table["people"].to_numpy()[competition], shares[competition], study.seed)
+    control = without_learning(study, problems[competition])
     fit = pd.DataFrame(
         {
             "set": name,
@@ -50,8 +56,8 @@ def replicate(study: Study) -> Findings:
         "Predicting risky choice: IBL on the Technion tournament",
         f"In each of 120 problems, 20 people chose {TRIALS} times between a safe and a risky option, and saw "
         f"only what they obtained (Erev et al. 2010). Here {PARTICIPANTS} simulated participants play each "
-        "one, with decay 5, noise 1.5 and default utility 30. Nothing is fitted in this run.",
-        [BEATS_BASELINE.given(*score), BEATS_WINNER.given(*score)],
+        "one, with decay 5, noise 1.5 and default utility 30. Those three settings were not fitted here.",
+        [claim.given(*score, control=control) for claim in CLAIMS],
         [
             Section("Model against people", [scatter(table), fit]),
             Section("Every problem", [table.drop(columns="model_margin")]),
@@ -75,6 +81,13 @@ def experiment(problems: pd.DataFrame) -> dict[str, Any]:
         "sweep": {"task.options": options},
         "save_trials": False,
     }
+
+
+def without_learning(study: Study, problems: pd.DataFrame) -> Control:
+    """Agents that always lapse make no use of what they remember."""
+    spec = experiment(problems) | {"agent": AGENT | {"lapse": 1}, "participants": CONTROL_PARTICIPANTS}
+    shares = study.run("control", spec).summary["share_risky"].to_numpy()
+    return Control(LEARNING_OFF, float(np.mean((shares - problems["r_repeated"].to_numpy()) ** 2)))
 
 
 def deviation(people: Floats, shares: Floats, seed: int) -> tuple[float, float, float]:

@@ -8,7 +8,7 @@ import pandas as pd
 from cogserve.cohorts import Environment
 from cogserve.connections import Services
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate
+from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate, off
 from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
@@ -31,7 +31,7 @@ def indices(study: Study) -> Part:
     ]
     table = pd.DataFrame(rows)
     meaning = "Complexity counts the labels on each pan. Asymmetry counts those that are on just one."
-    agreeing = claims.INDICES.given(int((table["paper"] == table["ours"]).sum()))
+    agreeing = claims.INDICES.given(int((table["paper"] == table["ours"]).sum()), control=None)
     return Part([agreeing], [Section("Table I: complexity and asymmetry", [meaning, table])], {})
 
 
@@ -61,12 +61,20 @@ def biases(study: Study) -> Part:
     means = {name: _of(results.participants, condition) for name, (results, condition) in groups.items()}
     trials = {name: _of(results.trials, condition) for name, (results, condition) in groups.items()}
     recruits = pretrained.training.groupby(["condition", "participant"])["recruits"].max()
+    for name, condition in ("pre-trained", LEARNING), ("pre-trained, learning off", CONTROL):
+        means[name] = means[name].assign(pretraining_recruits=recruits[condition].to_numpy())
 
     findings = [
-        claim.given(*interval(means["networks"][measure])) for measure, claim in claims.TABLE_III.items()
+        claim.given(
+            *interval(means["networks"][measure]),
+            control=off(means["networks, learning off"][measure].mean()),
+        )
+        for measure, claim in claims.TABLE_III.items()
     ]
+    # What is learned here is learned in pre-training, so the control has neither that nor learning in play.
+    untrained = means["networks, learning off"].assign(pretraining_recruits=0)
     findings += [
-        claim.given(*interval(recruits if measure == "recruits" else means["pre-trained"][measure]))
+        claim.given(*interval(means["pre-trained"][measure]), control=off(untrained[measure].mean()))
         for measure, claim in claims.PRETRAINED.items()
     ]
     table = pd.DataFrame(

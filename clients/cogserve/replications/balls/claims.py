@@ -1,10 +1,13 @@
 """What the paper reports, and the range in which each figure counts as reproduced."""
 
 import math
+from functools import partial
 
-from cogserve.replications.study import Claim
+from cogserve.replications.verdicts import Claim
 
 PEOPLE = {"accuracy": 0.59, "complexity": 2.24, "asymmetry": 0.69}
+PEOPLE_SHOWN = 0.75
+"""People's accuracy with demonstrations or instructions."""
 
 TABLE_I = (
     ("complexity", "2HN v 2N", 2),
@@ -22,16 +25,29 @@ TABLE_II = {
     5: (19, 1537, 19.2, 31.0, -2.0, 0.46),
     10: (7, 4350, 25.6, 71.4, -5.8, 0.38),
 }
+_table_ii = partial(Claim, fitted="what the paper leaves open was tuned for success at working memory 5")
 # Two binomial standard deviations either side, and at least two networks.
 SUCCESSES = {
-    size: Claim(f"Table II: successes of 20 at working memory {size}", TABLE_II[size][0], accepts)
+    size: _table_ii(f"Table II: successes of 20 at working memory {size}", TABLE_II[size][0], accepts)
     for size, accepts in {1: (0, 2), 3: (10, 18), 5: (17, 20), 10: (3, 11)}.items()
 }
-FIVE_IS_BEST = Claim("Table II: lead in successes of working memory 5 over both 1 and 10", 12, (1, 20))
+# Two binomial standard deviations of the difference, either side.
+FIVE_IS_BEST = {
+    size: _table_ii(
+        f"Table II: lead in successes of working memory 5 over {size}",
+        TABLE_II[5][0] - TABLE_II[size][0],
+        accepts,
+        hindsight=True,
+    )
+    for size, accepts in {1: (17, 20), 3: (1, 9), 10: (8, 16)}.items()
+}
 # Within a factor of two, since the paper gives no spread.
-EPOCHS = Claim("Table II: epochs to success at working memory 5", 1537, (768, 3074))
-RECRUITS = Claim("Table II: recruits at success at working memory 5", 19.2, (9.6, 38.4))
-REACHES_PEOPLE = Claim("Figure 3: epochs until mean accuracy reaches people's 0.59", 500, (250, 1000))
+EPOCHS = _table_ii("Table II: epochs to success at working memory 5", 1537, (768, 3074))
+RECRUITS = _table_ii("Table II: recruits at success at working memory 5", 19.2, (9.6, 38.4))
+# Give or take the standard deviation of Table III.
+REACHES_PEOPLE = _table_ii(
+    "Figure 3: accuracy around epoch 500, of the networks still training", 0.59, (0.52, 0.66), hindsight=True
+)
 
 # The paper's mean, give or take its standard deviation.
 TABLE_III = {
@@ -40,17 +56,31 @@ TABLE_III = {
     "asymmetry": Claim("Table III: asymmetry in the first epoch", 0.9, (0.53, 1.27)),
 }
 PRETRAINED = {
-    "recruits": Claim("Pre-training: recruits", 40.6, (28.3, 52.9)),
+    "pretraining_recruits": Claim("Pre-training: recruits", 40.6, (28.3, 52.9)),
     "complexity": Claim("Pre-training: complexity is like people's", 2.24, (1.93, 2.55)),
     "accuracy": Claim("Pre-training: accuracy is unchanged", 0.21, (0.14, 0.28)),
 }
 
-# The paper proposes these and gives no figures.
-LOOK_AHEAD_SUCCEEDS = Claim("Look-ahead and distance rewards: successes of 20", "proposed", (20, 20))
-LOOK_AHEAD_IS_QUICK = Claim("Look-ahead and distance rewards: epochs to success", "proposed", (-math.inf, 20))
-LOOK_AHEAD_LASTS = Claim("Look-ahead and distance rewards: accuracy afterwards", "proposed", (0.95, math.inf))
-NEARER_PEOPLE = Claim(
+# The paper proposes these, or reports them of people alone. It has no figures for networks.
+_proposal = partial(Claim, proposal=True, hindsight=True)
+_both = partial(_proposal, fitted="the size of the distance reward")
+LOOK_AHEAD_SUCCEEDS = _both("Look-ahead and distance rewards: successes of 20", "", (20, 20))
+LOOK_AHEAD_IS_QUICK = _both("Look-ahead and distance rewards: epochs to success", "", (-math.inf, 20))
+LOOK_AHEAD_LASTS = _both("Look-ahead and distance rewards: accuracy afterwards", "", (0.95, math.inf))
+NEARER_PEOPLE = _both(
     "Look-ahead and distance rewards: accuracy in 17 episodes is nearer people's than the paper's 0.21",
     0.59,
     (0.4, 0.78),
+)
+FIVE_CASES_HELP = _proposal(
+    "Five demonstrated cases: gain in accuracy over 17 episodes, beside people's", 0.16, (0.08, math.inf)
+)
+FIVE_CASES_MATCH_PEOPLE = _proposal(
+    "Five demonstrated cases: accuracy in 17 episodes, beside people's", PEOPLE_SHOWN, (0.65, 0.85)
+)
+ALL_CASES_TEACH = _proposal(
+    "All 24 cases demonstrated: accuracy in 17 episodes",
+    "",
+    (0.55, math.inf),
+    fitted="how the network trains on demonstrations",
 )

@@ -1,5 +1,7 @@
 """The study's runs, as experiment specs."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 Settings: TypeAlias = dict[str, Any]
@@ -13,13 +15,17 @@ PAPER = {"kind": "sarsa_cc", "preset": "paper"}
 WITH_CONTROL = {"agent.learning_rate": [0.5, 0]}
 DISTANCE = 0.5
 EPOCHS_AFTER = 50
+PEOPLES_EPISODES = 17
+PUPILS = 100
+ERROR_RATES = [0, 0.02, 0.05, 0.1, 0.2]
 
+PLAIN, BOTH = "the paper's model", "look-ahead and distance rewards"
 VARIANTS: dict[str, tuple[Settings, Settings]] = {
-    "the paper's model": ({}, {}),
+    PLAIN: ({}, {}),
     "distance rewards": ({"distance_reward": DISTANCE}, {}),
     # Without a discount or distance rewards, every leaf would be worth the same.
     "look-ahead": ({}, {"look_ahead": True, "discount": None}),
-    "look-ahead and distance rewards": ({"distance_reward": DISTANCE}, {"look_ahead": True}),
+    BOTH: ({"distance_reward": DISTANCE}, {"look_ahead": True}),
 }
 """The settings of the task and of the agent."""
 
@@ -48,7 +54,7 @@ def first_epoch(networks: int, pretraining: Settings | None = None) -> Settings:
 
 
 def as_long_as_people(variant: str) -> Settings:
-    once = {"episodes": 17, "evaluate": {"every": 1}, "sweep": WITH_CONTROL}
+    once = {"episodes": PEOPLES_EPISODES, "evaluate": {"every": 1}, "sweep": WITH_CONTROL}
     return _players(*VARIANTS[variant], MANY_NETWORKS) | once
 
 
@@ -63,6 +69,34 @@ def thirty_nine_balls(learning: bool) -> Settings:
     task = {"balls": 39, "weighings": 4, "distance_reward": DISTANCE}
     agent = {"look_ahead": True} | ({} if learning else {"learning_rate": 0})
     return _players(task, agent, NETWORKS) | until_success(100 if learning else 1)
+
+
+def demonstrators(expert: bool) -> Settings:
+    """Players who end by showing how they play each case: networks that have solved the task, or guessers."""
+    train = {"name": "train"} | until_success(200)
+    show = {"name": "show", "epochs": 1, "learn": False}
+    if expert:
+        return _players(*VARIANTS[BOTH], NETWORKS) | {"phases": [train, show], "save_trials": True}
+    return _players({}, {}, NETWORKS) | {"agent": {"kind": "random"}, "phases": [show], "save_trials": True}
+
+
+def pupils(variant: str, lessons: Mapping[str, Path | None]) -> Settings:
+    """A condition for each file, whose players go one to each network."""
+    spec: Settings = _players(*VARIANTS[variant], PUPILS) | {"episodes": PEOPLES_EPISODES}
+    agent = spec.pop("agent") | {"priming": {"combine": "one"}}
+    shown = {name: {"demonstrations": [str(path)] if path else []} for name, path in lessons.items()}
+    return spec | {"agents": {name: agent | files for name, files in shown.items()}}
+
+
+def with_labelling_errors(variant: str, epochs: int) -> Settings:
+    """As long as people played, then so many epochs more, then a test."""
+    phases = [
+        {"name": "first", "episodes": PEOPLES_EPISODES},
+        {"name": "more", "epochs": epochs},
+        {"name": "test", "epochs": 2, "learn": False},
+    ]
+    sweep = {"task.labelling_errors": ERROR_RATES}
+    return _players(*VARIANTS[variant], 2 * NETWORKS) | {"phases": phases, "sweep": sweep}
 
 
 def _players(task: Settings, agent: Settings, networks: int) -> Settings:

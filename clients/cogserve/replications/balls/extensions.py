@@ -4,14 +4,14 @@ import pandas as pd
 
 from cogserve.inspections.balls import draw
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate, last_tests
+from cogserve.replications.balls.experiments import BOTH
+from cogserve.replications.balls.parts import CONTROL, LEARNING, accuracies, estimate, last_tests, off
 from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
 from cogserve.results import Results
 from cogserve.summary import interval
 
-BOTH = "look-ahead and distance rewards"
 LARGE = "both, 39 balls in 4"
 
 
@@ -29,11 +29,18 @@ def extensions(study: Study) -> Part:
     controls[LARGE] = last_tests(study.run("39-balls-control", experiments.thirty_nine_balls(learning=False)))
 
     won = trained[BOTH][trained[BOTH]["success"]]
+    lucky = controls[BOTH][controls[BOTH]["success"]]
     findings = [
-        claims.LOOK_AHEAD_SUCCEEDS.given(len(won)),
-        claims.LOOK_AHEAD_IS_QUICK.given(*interval(won["epoch"])),
-        claims.LOOK_AHEAD_LASTS.given(*interval(won["afterwards"])),
-        claims.NEARER_PEOPLE.given(*interval(_accuracy(short[BOTH], LEARNING))),
+        claims.LOOK_AHEAD_SUCCEEDS.given(
+            len(won), control=off(experiments.NETWORKS * len(lucky) / len(controls[BOTH]))
+        ),
+        claims.LOOK_AHEAD_IS_QUICK.given(*interval(won["epoch"]), control=off(lucky["epoch"].mean())),
+        claims.LOOK_AHEAD_LASTS.given(
+            *interval(won["afterwards"]), control=off(controls[BOTH]["accuracy"].mean())
+        ),
+        claims.NEARER_PEOPLE.given(
+            *interval(accuracies(short[BOTH], LEARNING)), control=off(accuracies(short[BOTH], CONTROL).mean())
+        ),
     ]
     notes = (
         f"A weighing's distance reward is -{experiments.DISTANCE} x log(hypotheses left) / log(cases). "
@@ -70,14 +77,10 @@ def _row(name: str, networks: pd.DataFrame, control: pd.DataFrame) -> dict[str, 
     }
 
 
-def _accuracy(results: Results, condition: int) -> "pd.Series[float]":
-    return results.participants.loc[results.participants["condition"] == condition, "accuracy"]
-
-
 def _against_people(runs: dict[str, Results]) -> Plot:
     figure, (axes,) = panels(height=2.8)
     for condition, label, marker in (LEARNING, "learning", "o"), (CONTROL, "learning off", "s"):
-        estimates = [interval(_accuracy(results, condition)) for results in runs.values()]
+        estimates = [interval(accuracies(results, condition)) for results in runs.values()]
         rows = [place + 0.24 * (condition - 1.5) for place in range(len(runs))]
         errors = [high - mean for mean, _, high in estimates]
         axes.errorbar(

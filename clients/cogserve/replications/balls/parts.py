@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cogserve.replications.verdicts import LEARNING_OFF, Control
 from cogserve.report.page import with_interval
 from cogserve.results import Results
 from cogserve.summary import interval
@@ -19,10 +20,12 @@ def last_tests(results: Results, phase: str = "main") -> pd.DataFrame:
     return last.assign(success=last["accuracy"] == 1)
 
 
-def held_curves(tests: pd.DataFrame, epochs: int) -> pd.DataFrame:
-    """Test accuracy by network and epoch. A network that has stopped keeps its last value."""
-    wide = tests.pivot(index="participant", columns="epoch", values="accuracy")
-    return wide.reindex(columns=range(1, epochs + 1)).ffill(axis=1)
+def off(value: float) -> Control:
+    return Control(LEARNING_OFF, float(value))
+
+
+def accuracies(results: Results, condition: int) -> "pd.Series[float]":
+    return results.participants.loc[results.participants["condition"] == condition, "accuracy"]
 
 
 def estimate(values: ArrayLike) -> str:

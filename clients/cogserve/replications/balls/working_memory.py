@@ -1,19 +1,18 @@
 """Table II, and Figures 2 and 3: can reward alone teach the task?"""
 
-import math
-
 import pandas as pd
 from scipy.stats import binomtest
 
 from cogserve.inspections.balls import draw
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import estimate, held_curves, last_tests
+from cogserve.replications.balls.parts import estimate, last_tests, off
 from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section, number
 from cogserve.report.plots import COLOURS, draw_mean, panels
 from cogserve.summary import interval
 
 _EPOCHS_DRAWN = 1500
+_AROUND_500 = slice(450, 550)
 
 
 def working_memory(study: Study) -> Part:
@@ -27,16 +26,25 @@ def working_memory(study: Study) -> Part:
 
     five = experiments.WORKING_MEMORIES.index(5) + 1
     tests = results.evaluations[results.evaluations["condition"] == five]
-    curves = held_curves(tests, max(_EPOCHS_DRAWN, int(tests["epoch"].max())))
-    reached = curves.columns[curves.mean() >= claims.PEOPLE["accuracy"]]
+    curves = tests.pivot(index="participant", columns="epoch", values="accuracy")
+    curves = curves.reindex(columns=range(1, _EPOCHS_DRAWN + 1))
     winners = tests[tests["participant"].isin(won[5]["participant"])].groupby("participant").tail(51)
     before = winners[winners["accuracy"] < 1].groupby("participant")["accuracy"].mean()
 
-    findings = [claim.given(*_count(len(won[size]))) for size, claim in claims.SUCCESSES.items()] + [
-        claims.FIVE_IS_BEST.given(len(won[5]) - max(len(won[1]), len(won[10]))),
-        claims.EPOCHS.given(*interval(won[5]["epoch"])),
-        claims.RECRUITS.given(*interval(won[5]["recruits"])),
-        claims.REACHES_PEOPLE.given(float(reached[0]) if len(reached) else math.nan),
+    lucky = control[control["success"]]
+    by_luck = off(experiments.NETWORKS * len(lucky) / len(control))
+    findings = [
+        *(claim.given(*_count(len(won[size])), control=by_luck) for size, claim in claims.SUCCESSES.items()),
+        # A greedy test makes no use of working memory, so without learning no size can lead.
+        *(
+            claim.given(len(won[5]) - len(won[size]), control=off(0))
+            for size, claim in claims.FIVE_IS_BEST.items()
+        ),
+        claims.EPOCHS.given(*interval(won[5]["epoch"]), control=off(lucky["epoch"].mean())),
+        claims.RECRUITS.given(*interval(won[5]["recruits"]), control=off(lucky["recruits"].mean())),
+        claims.REACHES_PEOPLE.given(
+            *interval(curves.loc[:, _AROUND_500].mean(axis=1)), control=off(control["accuracy"].mean())
+        ),
     ]
     capped = networks[~networks["success"] & (networks["working_memory"] == 10)]["recruits"] >= 100
     notes = (
@@ -94,18 +102,19 @@ def _exploration(tests: pd.DataFrame) -> Plot:
 
 
 def _learning(curves: pd.DataFrame, control: pd.DataFrame) -> Plot:
-    shown = curves.loc[:, :_EPOCHS_DRAWN:10]
+    shown = curves.iloc[:, ::10]
     figure, (axes,) = panels()
-    draw_mean(axes, shown.columns, shown, label="learning")
+    draw_mean(axes, shown.columns, shown, label="still training")
+    draw_mean(axes, shown.columns, curves.ffill(axis=1).iloc[:, ::10], label="successes held at 1")
     draw_mean(axes, [1, _EPOCHS_DRAWN], control[["accuracy", "accuracy"]], label="learning off")
     axes.axhline(
         claims.PEOPLE["accuracy"], color=COLOURS[6], linestyle="--", linewidth=1, label="people, 17 episodes"
     )
     axes.plot(500, claims.PEOPLE["accuracy"], "D", color=COLOURS[6], label="the paper's networks")
     axes.set(xlabel="epoch", ylabel="test accuracy", ylim=(0, 1.02))
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=3)
     caption = (
-        "Figure 3. Working memory 5: means and 95% intervals. A stopped network keeps its last value, "
-        "so part of the rise is the growing share of networks that are held at 1."
+        "Figure 3. Working memory 5: means and 95% intervals. Holding each network that has succeeded "
+        "at 1 makes a rising curve out of brief spikes, so the verdict rests on those still training."
     )
     return Plot(figure, caption)

@@ -1,10 +1,18 @@
 """The Boolean network of Barnabei, Bagnoli, Conversano and Lensi (2010): Figures 2 to 5."""
 
-from cogserve.replications.boolean import gambling, learning, searches
+from cogserve.replications.boolean import four_decks, gambling, learning, searches
 from cogserve.replications.boolean.runs import RUNS
 from cogserve.replications.study import Findings, Study
 
-PARTS = (learning.haphazard, learning.annealing, learning.schemes, searches.compare, gambling.play)
+PARTS = (
+    learning.haphazard,
+    learning.annealing,
+    learning.schemes,
+    searches.compare,
+    gambling.play,
+    four_decks.beside_people,
+    four_decks.staying_with_bad_decks,
+)
 
 
 def replicate(study: Study) -> Findings:

@@ -1,10 +1,25 @@
 """Figure 5: choosing between decks B' and D' of the Iowa Gambling Task."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from cogserve.replications.boolean.runs import DEFAULTS, LITERAL, MENDED, RUNS, by_run, resampled, run
-from cogserve.replications.study import Claim, Part, Study
+from cogserve.replications.boolean.runs import (
+    DEFAULTS,
+    FITTED,
+    HAPHAZARD,
+    LITERAL,
+    MENDED,
+    RUNS,
+    by_run,
+    off,
+    resampled,
+    run,
+)
+from cogserve.replications.study import Part, Study
+from cogserve.replications.verdicts import Claim
 from cogserve.report.page import Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, draw_mean, panels
 from cogserve_api.arrays import Floats
@@ -35,24 +50,19 @@ JUDGED = {
     "literal": (EARLY, SWITCH),
     "mended": (EARLY, SWITCH, REPEAT, ACCEPTED),
     "defaults": (SWITCH,),
-    "fitted": (SWITCH,),
+    "fitted": (SWITCH, REPEAT),
 }
 
 
 def play(study: Study) -> Part:
-    results = run(study, "gambling", task=TASK, agents=MODELS)
-    chose_b = np.asarray(results.trials["choice"] == "B", np.float64).reshape(len(MODELS), RUNS, TRIALS)
-    measured = {
-        model: {
-            EARLY: resampled(study, np.mean, choices[:, 1:FIRST_LOSS]),
-            SWITCH: resampled(study, switch_trial, choices),
-            REPEAT: resampled(study, repeats_after_loss, choices),
-            ACCEPTED: resampled(study, np.mean, accepted),
-        }
-        for model, choices, accepted in zip(MODELS, chose_b, by_run(results, "acceptance"), strict=True)
-    }
+    chose_b, measured = _measure(study, "gambling", MODELS)
+    _, controls = _measure(
+        study, "gambling-control", {name: model | HAPHAZARD for name, model in MODELS.items()}
+    )
     claims = [
-        Claim(f"Fig. 5, {model}: {measure}", *PUBLISHED[measure]).given(*measured[model][measure])
+        Claim(f"Fig. 5, {model}: {measure}", *PUBLISHED[measure], hindsight=True, fitted=FITTED[model]).given(
+            *measured[model][measure], control=off(controls[model][measure][0])
+        )
         for model, measures in JUDGED.items()
         for measure in measures
     ]
@@ -65,7 +75,7 @@ def play(study: Study) -> Part:
     notes = (
         "The fitted model sums the stakes of past trials, and weighs losses by 0.55. That weight is not in "
         "the paper. It was fitted so that the network perseveres after the first loss and leaves after the "
-        "second, so its perseveration is no evidence. The switch is the trial that best divides a majority "
+        "second, so its perseveration was built in. The switch is the trial that best divides a majority "
         "for B' from a majority for D'; 1 means that B' never led. The table's last row is a looser "
         "reading, which was added after seeing the curves and so is not judged. The human figures are for "
         "the 178 people in the Wood and Premkumar studies (Steingroever et al. 2015), who chose among four "
@@ -76,6 +86,23 @@ def play(study: Study) -> Part:
     )
     section = Section("Figure 5: the gambling task", [_plot(chose_b), table, notes])
     return Part(claims, [section], {"share_of_deck_b": shares})
+
+
+def _measure(
+    study: Study, name: str, models: Mapping[str, Any]
+) -> tuple[Floats, dict[str, dict[str, tuple[float, float, float]]]]:
+    """Each run's choices of B', and each model's measures with their intervals."""
+    results = run(study, name, task=TASK, agents=models)
+    chose_b = np.asarray(results.trials["choice"] == "B", np.float64).reshape(len(models), RUNS, TRIALS)
+    return chose_b, {
+        model: {
+            EARLY: resampled(study, np.mean, choices[:, 1:FIRST_LOSS]),
+            SWITCH: resampled(study, switch_trial, choices),
+            REPEAT: resampled(study, repeats_after_loss, choices),
+            ACCEPTED: resampled(study, np.mean, accepted),
+        }
+        for model, choices, accepted in zip(models, chose_b, by_run(results, "acceptance"), strict=True)
+    }
 
 
 def switch_trial(chose_b: Floats) -> int:

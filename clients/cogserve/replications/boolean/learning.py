@@ -9,15 +9,19 @@ from matplotlib.axes import Axes
 from cogserve.replications.boolean.runs import (
     AND,
     DEFAULTS,
+    FITTED,
+    HAPHAZARD,
     LITERAL,
     MENDED,
     RUNS,
     by_run,
     median_ratio,
+    off,
     resampled,
     run,
 )
-from cogserve.replications.study import Claim, Part, Study
+from cogserve.replications.study import Part, Study
+from cogserve.replications.verdicts import Claim
 from cogserve.report.networks import raster, wiring_diagram
 from cogserve.report.page import Block, Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, draw_mean, panels
@@ -32,22 +36,42 @@ LARGER = (1.2, math.inf)
 NO_TREND = Claim("Fig. 2: mean E of haphazard trials, second half less first", "a random walk", (-0.05, 0.05))
 RARER = Claim("Fig. 2: share of steps at E = 0, with 5 neurons over that with 10", "harder with more", LARGER)
 REACHES_ZERO = {
-    method: Claim(f"Fig. 3a, {method}: mean E after {ANNEAL:,} perturbations", "falls to 0", (0, 0.05))
+    method: Claim(
+        f"Fig. 3a, {method}: mean E after {ANNEAL:,} perturbations",
+        "falls to 0",
+        (0, 0.05),
+        fitted=FITTED[method],
+    )
     for method in ("literal", "mended")
 }
 MORE_FUNCTIONS = Claim(
-    "Fig. 3b, mended: median perturbations, 3 functions over 1", "harder with more", LARGER
+    "Fig. 3b, mended: median perturbations, 3 functions over 1",
+    "harder with more",
+    LARGER,
+    fitted=FITTED["mended"],
 )
-MORE_NEURONS = Claim("Fig. 3c, mended: median perturbations, 20 neurons over 5", "harder with more", LARGER)
-QUICK = Claim("Fig. 4, mended: share of runs that end with a transient of at most 1", "all", (0.9, 1))
+MORE_NEURONS = Claim(
+    "Fig. 3c, mended: median perturbations, 20 neurons over 5",
+    "harder with more",
+    LARGER,
+    fitted=FITTED["mended"],
+)
+QUICK = Claim(
+    "Fig. 4, mended: share of runs that end with a transient of at most 1",
+    "all",
+    (0.9, 1),
+    fitted=FITTED["mended"],
+)
 FIXED = {
-    method: Claim(f"Fig. 4, {method}: share of runs that end in fixed points", "all", (0.9, 1))
+    method: Claim(
+        f"Fig. 4, {method}: share of runs that end in fixed points", "all", (0.9, 1), fitted=FITTED[method]
+    )
     for method in ("mended", "defaults")
 }
 
 
 def haphazard(study: Study) -> Part:
-    walk = {"search": "haphazard", "perturbations": WALK, "stop_when_learned": False, "trace_every": 1}
+    walk = HAPHAZARD | {"perturbations": WALK, "stop_when_learned": False, "trace_every": 1}
     results = run(study, "haphazard", task=AND, agent=LITERAL | walk, sweep={"agent.neurons": [5, 10]})
     small, large = walks = results.training["energy"].to_numpy().reshape(2, RUNS, WALK + 1)
     figure, grid = panels(2, sharey=True)
@@ -63,7 +87,7 @@ def haphazard(study: Study) -> Part:
         f"The first run at each size, with circles where E = 0. Over all runs, {np.mean(small == 0):.2%} "
         f"of steps are at E = 0 with 5 neurons, and {np.mean(large == 0):.2%} with 10."
     )
-    claims = [NO_TREND.given(*interval(drift)), RARER.given(*rarity)]
+    claims = [NO_TREND.given(*interval(drift), control=None), RARER.given(*rarity, control=None)]
     return Part(claims, [Section("Figure 2: haphazard trials", [Plot(figure, caption)])], {})
 
 
@@ -73,6 +97,12 @@ def annealing(study: Study) -> Part:
     agent = MENDED | {"perturbations": BUDGET}
     functions = run(study, "functions", task=AND, agent=agent, sweep={"task.function": list(FUNCTIONS)})
     sizes = run(study, "sizes", task=AND, agent=agent, sweep={"agent.neurons": list(SIZES)})
+    walk = run(study, "cooling-control", task=AND, agent=LITERAL | whole | HAPHAZARD)
+    ends = {"task.function": [FUNCTIONS[0], FUNCTIONS[-1]]}, {"agent.neurons": [SIZES[0], SIZES[-1]]}
+    controls = [
+        by_run(run(study, f"{name}-control", task=AND, agent=agent | HAPHAZARD, sweep=sweep), "perturbations")
+        for name, sweep in zip(("functions", "sizes"), ends, strict=True)
+    ]
 
     figure, grid = panels(4, across=2)
     _draw(grid[0], cooling, "energy", list(REACHES_ZERO), "a) N = 10, one function")
@@ -86,14 +116,19 @@ def annealing(study: Study) -> Part:
         f"E = 0 or after {BUDGET:,} perturbations, and keeps its last value."
     )
     last = cooling.training.query(f"iteration == {ANNEAL}")["energy"].to_numpy().reshape(2, RUNS)
-    by_count, by_size = by_run(functions, "perturbations"), by_run(sizes, "perturbations")
+    walked_to = walk.training.query(f"iteration == {ANNEAL}")["energy"]
+    spent = by_run(functions, "perturbations"), by_run(sizes, "perturbations")
     claims = [
         *(
-            claim.given(*resampled(study, np.mean, energy))
+            claim.given(*resampled(study, np.mean, energy), control=off(walked_to.mean()))
             for claim, energy in zip(REACHES_ZERO.values(), last, strict=True)
         ),
-        MORE_FUNCTIONS.given(*median_ratio(study, by_count[-1], by_count[0])),
-        MORE_NEURONS.given(*median_ratio(study, by_size[-1], by_size[0])),
+        *(
+            claim.given(
+                *median_ratio(study, own[-1], own[0]), control=off(median_ratio(study, walks[1], walks[0])[0])
+            )
+            for claim, own, walks in zip((MORE_FUNCTIONS, MORE_NEURONS), spent, controls, strict=True)
+        ),
     ]
     return Part(claims, [Section("Figure 3: annealing", [Plot(figure, caption)])], {})
 
@@ -117,8 +152,14 @@ def schemes(study: Study) -> Part:
         for name in ("untrained", "mended", "defaults")
     )
     claims = [
-        QUICK.given(*resampled(study, lambda steps: np.mean(steps <= 1), transient["mended"])),
-        *(claim.given(*resampled(study, np.mean, fixed[method])) for method, claim in FIXED.items()),
+        QUICK.given(
+            *resampled(study, lambda steps: np.mean(steps <= 1), transient["mended"]),
+            control=off(np.mean(transient["untrained"] <= 1)),
+        ),
+        *(
+            claim.given(*resampled(study, np.mean, fixed[method]), control=off(fixed["untrained"].mean()))
+            for method, claim in FIXED.items()
+        ),
     ]
     note = (
         "The paper reports a transient of 0 and a period of 1. From rest, an output needs one step to "

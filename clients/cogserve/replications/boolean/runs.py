@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cogserve.replications.study import Study
+from cogserve.replications.verdicts import LEARNING_OFF, Control
 from cogserve.results import Results
 from cogserve_api.arrays import Floats
 
@@ -15,6 +16,15 @@ RUNS = 30
 DEFAULTS: dict[str, Any] = {"kind": "boolean_net"}
 LITERAL = DEFAULTS | {"preset": "paper"}
 MENDED = LITERAL | {"cool_between": [0.3, 1]}
+HAPHAZARD = {"search": "haphazard"}
+"""Learning off: every perturbation is kept, whatever it does to the energy."""
+
+FITTED = {
+    "literal": "",
+    "mended": "the cooling rule was changed so that it cools",
+    "defaults": "the energy and the search were tuned to learn",
+    "fitted": "the loss weight was chosen to give this behaviour",
+}
 
 AND = {"kind": "boolean", "function": "and"}
 
@@ -22,6 +32,10 @@ AND = {"kind": "boolean", "function": "and"}
 def run(study: Study, name: str, **spec: Any) -> Results:
     """In this process, since it takes less time than starting another."""
     return replace(study, workers=1).run(name, {"participants": RUNS, **spec})
+
+
+def off(value: Any) -> Control:
+    return Control(LEARNING_OFF, float(value))
 
 
 def by_run(results: Results, measure: str) -> Floats:

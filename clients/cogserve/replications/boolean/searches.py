@@ -5,16 +5,29 @@ import math
 import numpy as np
 import pandas as pd
 
-from cogserve.replications.boolean.runs import DEFAULTS, LITERAL, MENDED, RUNS, by_run, median_ratio
-from cogserve.replications.study import Claim, Part, Study
+from cogserve.replications.boolean.runs import (
+    AND,
+    DEFAULTS,
+    FITTED,
+    HAPHAZARD,
+    LITERAL,
+    MENDED,
+    RUNS,
+    by_run,
+    median_ratio,
+    off,
+    run,
+)
+from cogserve.replications.study import Part, Study
+from cogserve.replications.verdicts import Claim
 from cogserve.report.page import Section
 
 BUDGETS = {"and": 20_000, "or": 20_000, "xor": 20_000, "parity": 100_000, "and+or+nand": 50_000}
 METHODS = {
-    "paper, haphazard": LITERAL | {"search": "haphazard"},
+    "paper, haphazard": LITERAL | HAPHAZARD,
     "literal": LITERAL,
     "mended": MENDED,
-    "defaults, haphazard": DEFAULTS | {"search": "haphazard"},
+    "defaults, haphazard": DEFAULTS | HAPHAZARD,
     "defaults, annealing": DEFAULTS | {"search": "annealing"},
     "defaults": DEFAULTS,
 }
@@ -24,6 +37,7 @@ FASTER = {
         f"Fig. 2 against 3, {method}: median perturbations to learn OR, haphazard over annealing",
         "annealing is quicker",
         (2, math.inf),
+        fitted=FITTED[method],
     )
     for method in ("literal", "mended")
 }
@@ -61,8 +75,13 @@ def compare(study: Study) -> Part:
         "first three columns use Eq. 2, under which XOR and parity cannot reach 0: they need a transient of "
         "2. The last three use the default energy, which allows that and demands fixed points."
     )
+    walker, walks = LITERAL | HAPHAZARD | {"perturbations": BUDGETS["or"]}, spent["or", "paper, haphazard"]
+    other_walks = run(
+        study, "search-control", seed=study.seed + 1, task=AND | {"function": "or"}, agent=walker
+    )
+    control = off(median_ratio(study, walks, by_run(other_walks, "perturbations")[0])[0])
     claims = [
-        claim.given(*median_ratio(study, spent["or", "paper, haphazard"], spent["or", method]))
+        claim.given(*median_ratio(study, walks, spent["or", method]), control=control)
         for method, claim in FASTER.items()
     ]
     return Part(claims, [Section("The searches compared", [note, shown.reset_index()])], {"searches": table})

@@ -1,8 +1,9 @@
-"""One player's demonstrations against many players' (Gupta, Dabas, Uttrani and Dutt 2022)."""
+"""Figure 1: one player's demonstrations against many players'."""
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from numpy.typing import ArrayLike
 
 from cogserve.connections import Services
 from cogserve.demonstrations.teaching import check_demonstrations
-from cogserve.replications.study import Claim, Finding, Findings, Study
+from cogserve.replications.cartpole.proposals import proposals
+from cogserve.replications.study import Findings, Study
+from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Claim, Control, Finding
 from cogserve.report.page import Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, panels
+from cogserve.results import Results
 from cogserve.running.plan import whole_jobs
 from cogserve.summary import interval
 from cogserve_specs.experiment import Experiment
@@ -43,15 +47,21 @@ GAINS = {
     (IBL_MULTI, DQN_MULTI): Claim("Literal IBL's lead over DQN with many players, in %", 125, (62, math.inf)),
 }
 IMPROVED = {
-    IBL_MULTI: Claim("IBL with our defaults at least matches the paper's score", 2.36, (2.36, math.inf)),
-    DQN_MULTI: Claim("DQN with our defaults at least matches the paper's score", 1.05, (1.05, math.inf)),
+    model: Claim(
+        f"{model.split()[0]} with our defaults at least matches the paper's score",
+        PUBLISHED[model],
+        (PUBLISHED[model], math.inf),
+        proposal=True,
+        fitted="the defaults were tuned on other simulated players",
+    )
+    for model in (IBL_MULTI, DQN_MULTI)
 }
 
 ABOUT_METHODS = (
     "Literal is the paper's method. Imitation keeps the paper's ways of combining players, with learners "
-    "that copy choices: IBL by choice frequency and DQN with a margin loss. Default adds informed selection, "
-    "which keeps only the steps that helped, as judged by a model fitted to the recordings. That draws on "
-    "what the recordings show of the physics more than on the players' skill."
+    "that copy choices: IBL by choice frequency and DQN with a margin loss. Default also removes each "
+    "player's lag, and keeps the steps that the players agree on. The control is the same from random key "
+    "presses."
 )
 
 
@@ -63,6 +73,7 @@ class Design:
     training_trials: int = 10
     test_episodes: int = 3
     max_steps: int = 10_000
+    agents_in_proposals: int = 6
 
     @property
     def task(self) -> dict[str, Any]:
@@ -90,29 +101,28 @@ def replicate(study: Study, design: Design | None = None) -> Findings:
             f"{their_score:.2f} on average. Intervals are over sets."
         )
     models = prime_and_test(study, design, sets, players)
+    presses = press_at_random(study, design, players)
+    control = prime_and_test(replace(study, folder=study.folder / "control"), design, [presses], players)
+    by_control = control.pivot_table("score", "set", ["method", "model"]).mean()
     cap = design.max_steps / 1000
     by_set = models.pivot_table("score", "set", ["method", "model"])
     first_set = models[models["set"] == 1].pivot_table("score", ["model", "teacher"], "method", sort=False)
-    random_play = {
-        "task": design.task,
-        "agent": {"kind": "random"},
-        "participants": 1000,
-        "save_trials": False,
-    }
-    floor = float(study.run("random", random_play).summary["score"].iloc[0])
+    floor = float(Results(Path(presses[0])).summary["score"].iloc[0])
+    proposed = proposals(study, design.task, sets[0], players, design.agents_in_proposals)
     return Findings(
         "Cart-pole from demonstrations: one player against many",
         "Gupta et al. (2022) primed IBL and DQN with each of ten players, and with a tenth of every player. "
         f"A score is steps / 1000, here at most {cap:g}; random play scores {floor:.3f}. " + source,
-        claims(by_set, cap, simulated=not study.demonstrations),
+        claims(by_set, by_control, cap, simulated=not study.demonstrations),
         [
             Section(
                 "Figure 1, literal and improved",
-                [ABOUT_METHODS, figure(by_set, floor, cap), overview(by_set, cap)],
+                [ABOUT_METHODS, figure(by_set, floor, cap), overview(by_set, by_control, cap)],
             ),
             Section("Every model of the first set", [first_set.reset_index()]),
+            *proposed.sections,
         ],
-        {"models": models, **tables},
+        {"models": models, "control_models": control, **tables, **proposed.tables},
     )
 
 
@@ -122,7 +132,9 @@ def count_players(study: Study, files: list[str]) -> int:
     (job,) = whole_jobs(
         load({"participants": 10_000, "task": {"kind": "cartpole"}, "agent": agent}, Experiment)
     )
-    return check_demonstrations(job, Services(dict(study.connect)))
+    selection = check_demonstrations(job, Services(dict(study.connect)))
+    assert selection
+    return len(selection.recordings.players)
 
 
 def simulate_players(study: Study, design: Design) -> tuple[list[list[str]], pd.DataFrame]:
@@ -148,6 +160,12 @@ def simulate_players(study: Study, design: Design) -> tuple[list[list[str]], pd.
         training[training["participant"].isin(rows["participant"])].to_parquet(path, index=False)
         sets.append([str(path)])
     return sets, chosen
+
+
+def press_at_random(study: Study, design: Design, players: int) -> list[str]:
+    """The control's recordings. Such players soon fall, so they get more episodes to make up the steps."""
+    spec = {"participants": players, "episodes": 5 * design.training_trials, "agent": {"kind": "random"}}
+    return [str(study.run("random-presses", spec | {"task": design.task}).folder)]
 
 
 def prime_and_test(study: Study, design: Design, sets: list[list[str]], players: int) -> pd.DataFrame:
@@ -180,25 +198,37 @@ def score_interval(scores: ArrayLike, cap: float) -> tuple[float, float, float]:
     return mean, max(low, 0), min(high, cap)
 
 
-def claims(by_set: pd.DataFrame, cap: float, simulated: bool) -> list[Finding]:
-    literal, default = by_set["literal"], by_set["default"]
+def claims(
+    by_set: pd.DataFrame, by_control: "pd.Series[float]", cap: float, simulated: bool
+) -> list[Finding]:
+    def score(method: str, model: str) -> tuple[tuple[float, float, float], float]:
+        return score_interval(by_set[method, model], cap), by_control[method, model]
+
+    def gain(model: str, over: str) -> tuple[tuple[float, float, float], float]:
+        ours = 100 * (by_set["literal", model] / by_set["literal", over] - 1)
+        return interval(ours), 100 * (by_control["literal", model] / by_control["literal", over] - 1)
+
     measured = [
-        *((claim, score_interval(literal[model], cap)) for model, claim in SCORES.items()),
-        *((claim, interval(100 * (literal[a] / literal[b] - 1))) for (a, b), claim in GAINS.items()),
-        *((claim, score_interval(default[model], cap)) for model, claim in IMPROVED.items()),
+        *((claim, score("literal", model)) for model, claim in SCORES.items()),
+        *((claim, gain(*models)) for models, claim in GAINS.items()),
+        *((claim, score("default", model)) for model, claim in IMPROVED.items()),
     ]
     if simulated:
         measured = [
-            (Claim(f"{claim.text} (ours: simulated players)", claim.published, None), values)
+            (replace(claim, text=f"{claim.text} (ours: simulated players)", accepts=None), values)
             for claim, values in measured
         ]
-    return [claim.given(*values) for claim, values in measured]
+    return [
+        claim.given(*ours, control=Control(RANDOM_DEMONSTRATIONS, control))
+        for claim, (ours, control) in measured
+    ]
 
 
-def overview(by_set: pd.DataFrame, cap: float) -> pd.DataFrame:
+def overview(by_set: pd.DataFrame, by_control: "pd.Series[float]", cap: float) -> pd.DataFrame:
     return pd.DataFrame(
         {"model": model, "published": published}
         | {method: with_interval(*score_interval(by_set[method][model], cap)) for method in METHODS}
+        | {"default, from random presses": by_control["default", model]}
         for model, published in PUBLISHED.items()
     )
 
