@@ -25,8 +25,9 @@ _RENEWALS_BEFORE_EXPIRY = 4
 
 
 class Handle(Cohort, ABC):
-    apply: Callable[[Change], Any]
-    """Gives a `Decision` for a `Choose`, and its decision's number for a `Result`."""
+    @abstractmethod
+    def apply(self, change: Change) -> Any:
+        """Gives a `Decision` for a `Choose`, and its decision's number for a `Result`."""
 
     @abstractmethod
     def status(self) -> Status: ...
@@ -37,11 +38,9 @@ class Handle(Cohort, ABC):
 
 
 def open_handle(connection: Connection, opening: Opening) -> Handle:
-    return (
-        EmbeddedHandle(connection, opening)
-        if isinstance(connection, Embedded)
-        else RemoteHandle(connection, opening)
-    )
+    if isinstance(connection, Embedded):
+        return EmbeddedHandle(connection, opening)
+    return RemoteHandle(connection, opening)
 
 
 class EmbeddedHandle(Handle):
@@ -49,7 +48,10 @@ class EmbeddedHandle(Handle):
         super().__init__(connection, opening.name)
         self._cohorts = connection.host.cohorts
         with connection.host.live_agents.open(opening) as entry:
-            self._entry, self.apply = entry, entry.apply
+            self._entry = entry
+
+    def apply(self, change: Change) -> Any:
+        return self._entry.apply(change)
 
     def status(self) -> Status:
         return self._entry.status()
@@ -69,11 +71,11 @@ class RemoteHandle(Handle):
         self._impatient, self._turn = connection.impatient(), threading.Lock()
         spec = opening.spec and json.loads(opening.spec.to_wire())
         opened = self._live.Open(OpenRequest(**opening._replace(spec=spec)._asdict()))
-        self._handle, self.apply = opened.handle, self._send
+        self._handle = opened.handle
         if opening.temporary and opened.idle_seconds:
             _renewer(self._impatient, opened.idle_seconds).add(self)
 
-    def _send(self, change: Change) -> Any:
+    def apply(self, change: Change) -> Any:
         request = change_request(self.id, change)
         match change:
             case Choose():
@@ -95,7 +97,8 @@ class RemoteHandle(Handle):
             return method(request)
 
     def status(self) -> Status:
-        found = self._live.Open(OpenRequest(name=self.id, handle=self._handle))
+        with self._turn:
+            found = self._live.Open(OpenRequest(name=self.id, handle=self._handle, sequence=self.sequence))
         return Status(found.decisions, read_decision(found.pending) if found.HasField("pending") else None)
 
     def renew(self) -> None:

@@ -30,7 +30,7 @@ export class Agent {
   /** Make an agent, or find the one of that name again. One without a name lasts as long as this object. */
   static async open(address, spec, given = {}) {
     const { name, seed, ...security } = settings(given, ["name", "seed", ...SECURITY]);
-    if (spec?.task) throw new TypeError("spec: an experiment is primed in Python; name or save that agent, and use it here");
+    if (spec?.task) throw new TypeError("spec: make an experiment's agent in Python, then attach to it or load it");
     const origin = { spec: values.struct(spec), seed: optional(wholeNumber, seed, "seed", 64) };
     return Agent.#open(new Connection(address, security), name, origin);
   }
@@ -104,7 +104,8 @@ export class Agent {
 
   /** Bring `decision` and `pending` up to date, after another client's calls or a failed one. */
   async refresh() {
-    this.#note(await this.#inTurn(() => this.#connection.call("Open", { name: this.name, handle: this.#handle })));
+    const own = { name: this.name, handle: this.#handle };
+    this.#note(await this.#inTurn(() => this.#connection.call("Open", { ...own, sequence: this.#sequence })));
   }
 
   async save(path, given = {}) {
@@ -131,8 +132,7 @@ export class Agent {
     return options.flatMap(({ label, value, instances }, position) => {
       const option = { time, position, option: label, blended: value };
       const rows = instances.map(({ attributes, ...numbers }) => {
-        const named = Object.entries(attributes ? values.plain(attributes) : {});
-        return { ...option, ...numbers, ...Object.fromEntries(named.map(([name, item]) => [`instance_${name}`, item])) };
+        return { ...option, ...numbers, ...(attributes && values.plain(attributes, "instance_")) };
       });
       return rows.length ? rows : [option];
     });

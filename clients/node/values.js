@@ -74,15 +74,16 @@ export function observation(given) {
 }
 
 export function struct(object) {
-  if (typeof object !== "object" || object === null || object instanceof Date) throw mistake("value", "an object", object);
+  if (!object || typeof object !== "object" || object instanceof Date) throw mistake("value", "a plain object", object);
   const entries = object instanceof Map ? [...object] : Object.entries(object);
   const given = entries.filter(([, item]) => item !== undefined);
   return { fields: Object.fromEntries(given.map(([name, item]) => [name, value(item, name)])) };
 }
 
 /** A `Struct` of numbers and text, as an object. */
-export function plain({ fields }) {
-  return Object.fromEntries(Object.entries(fields).map(([name, item]) => [name, item.stringValue ?? item.numberValue]));
+export function plain({ fields }, prefix = "") {
+  const entries = Object.entries(fields).map(([name, item]) => [prefix + name, item.stringValue ?? item.numberValue]);
+  return Object.fromEntries(entries);
 }
 
 function value(item, name) {

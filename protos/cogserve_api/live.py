@@ -30,6 +30,7 @@ class Opening(NamedTuple):
     fingerprint: str = ""
     task_spec: str = ""
     handle: str = ""
+    sequence: int = 0
 
 
 class Offer(NamedTuple):

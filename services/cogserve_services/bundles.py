@@ -1,5 +1,6 @@
 """Many arrays as one argument of a kernel, since each that Python hands over costs 0.2 microseconds."""
 
+from functools import cached_property
 from typing import Any
 
 from numba import types
@@ -14,7 +15,9 @@ class _BundleType(types.StructRef):  # type: ignore[misc]
 
 
 class _Bundle(structref.StructRefProxy):  # type: ignore[misc]
-    pass
+    @cached_property
+    def _numba_type_(self) -> Any:  # which every call asks for twice
+        return super()._numba_type_
 
 
 structref.define_proxy(_Bundle, _BundleType, ["content"])

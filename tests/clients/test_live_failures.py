@@ -77,6 +77,7 @@ class Interrupted(Remote):
             when, self.when = self.when, None
             reply = None if when == "before" else send(request)
             if when:
+                self.deliver_late = lambda: send(request)
                 raise KeyboardInterrupt
             return reply
 
@@ -92,6 +93,9 @@ def test_ctrl_c_does_not_wedge_a_served_agent(when, served, monkeypatch):
             connection.when = when
             with suppress(KeyboardInterrupt):
                 agent.choose(["a"])
+            assert (agent.pending is None) == (when == "before")
+            with suppress(errors.FailedPrecondition):
+                connection.deliver_late()
             assert (agent.pending is None) == (when == "before")
             assert (agent.pending or agent.choose(["a"])) == "a"
             assert agent.respond(1) == trial

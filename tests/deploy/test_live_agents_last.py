@@ -14,8 +14,9 @@ import cogserve
 from cogserve import connections
 from cogserve.connections import Remote
 from cogserve_api import errors
-from cogserve_api.v1.live_pb2 import ChooseRequest, OpenRequest, RespondRequest
+from cogserve_api.v1.live_pb2 import ChooseRequest, ChooseResponse, OpenRequest, RespondRequest
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
+from cogserve_api.v1.stored_pb2 import LiveChange
 from tests.interleaving import Cluster, interleave, race
 from tests.processes import wait_until
 
@@ -84,6 +85,14 @@ def test_what_is_stored_stays_in_proportion_and_another_server_reads_it(addresse
     assert behind.snapshot() == calm.snapshot()
 
 
+def test_the_choice_that_a_caller_was_told_stands_wherever_it_is_replayed(addresses, store):
+    choice = cogserve.Agent(IBL, name="rounded", connect=addresses[0]).choose([0, 1])
+    change = LiveChange.FromString(store.hget("cogserve:ibl:agent:rounded", "1"))
+    change.receipt.reply = ChooseResponse(position=1 - choice).SerializeToString()
+    store.hset("cogserve:ibl:agent:rounded", "1", change.SerializeToString())
+    assert cogserve.Agent.attach("rounded", addresses[1]).pending == 1 - choice
+
+
 def test_writes_that_redis_lost_are_made_good(addresses, store):
     agent = cogserve.Agent(IBL, name="power cut", connect=addresses[0])
     earlier = store.dump("cogserve:ibl:agent:power cut")
@@ -102,7 +111,9 @@ def test_a_redis_that_could_lose_a_named_agent_is_refused(setting, remedy, addre
         cogserve.Agent(IBL, name="at risk", connect=addresses[0])
     assert "at risk" not in cogserve.Agent.names(addresses[0])
     with cogserve.Agent(IBL, connect=addresses[0]) as unnamed:
-        assert unnamed.choose(["a"]) == "a"
+        unnamed.choose(["a"])
+        store.delete(f"cogserve:ibl:agent:{unnamed.name}")  # as an eviction would
+        assert unnamed.respond(1) == 1
     spec = {"participants": 2, "task": {"kind": "bandit", "trials": 5}, "agent": IBL}
     assert len(cogserve.run(spec, connect={"ibl": addresses[0]}).trials) == 10
 

@@ -26,7 +26,7 @@ from cogserve_api.v1 import play_pb2 as cogserve__api_dot_v1_dot_play__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63ogserve_api/v1/live.proto\x12\x0f\x63ogserve_api.v1\x1a\x1a\x63ogserve_api/v1/play.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xe3\x01\n\x0bOpenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x04spec\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x11\n\x04seed\x18\x03 \x01(\x04H\x00\x88\x01\x01\x12\'\n\x04task\x18\x04 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\x12\x0f\n\x07\x63opy_of\x18\x05 \x01(\t\x12\x11\n\ttemporary\x18\x06 \x01(\x08\x12\x13\n\x0b\x66ingerprint\x18\x07 \x01(\t\x12\x11\n\ttask_spec\x18\x08 \x01(\t\x12\x0e\n\x06handle\x18\t \x01(\tB\x07\n\x05_seed\"\x8b\x01\n\x0cOpenResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x11\n\tdecisions\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\t\x12\x30\n\x07pending\x18\x04 \x01(\x0b\x32\x1f.cogserve_api.v1.ChooseResponse\x12\x14\n\x0cidle_seconds\x18\x05 \x01(\x01\"\xe5\x01\n\rChooseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07options\x18\x03 \x03(\t\x12+\n\nattributes\x18\x04 \x03(\x0b\x32\x17.google.protobuf.Struct\x12,\n\x0bobservation\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\'\n\x06result\x18\x06 \x01(\x0b\x32\x17.cogserve_api.v1.Result\x12\x0e\n\x06handle\x18\x07 \x01(\t\x12\x0f\n\x07literal\x18\x08 \x03(\x08\"\x82\x01\n\x0e\x43hooseResponse\x12\x0e\n\x06\x63hoice\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\r\x12\x10\n\x08\x64\x65\x63ision\x18\x03 \x01(\x04\x12\x0f\n\x07literal\x18\x04 \x01(\x08\x12+\n\nattributes\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\"\xf2\x01\n\x06Result\x12\x13\n\x06reward\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x64\x65\x63ision\x18\x02 \x01(\x04\x12\x15\n\x08position\x18\x03 \x01(\rH\x01\x88\x01\x01\x12\x12\n\nterminated\x18\x04 \x01(\x08\x12\x11\n\ttruncated\x18\x05 \x01(\x08\x12\x32\n\x11\x66inal_observation\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07skipped\x18\x07 \x01(\x08\x12&\n\x05taken\x18\x08 \x01(\x0b\x32\x17.cogserve_api.v1.OptionB\t\n\x07_rewardB\x0b\n\t_position\"U\n\x06Option\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0f\n\x07literal\x18\x02 \x01(\x08\x12+\n\nattributes\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"i\n\x0eRespondRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\'\n\x06result\x18\x03 \x01(\x0b\x32\x17.cogserve_api.v1.Result\x12\x0e\n\x06handle\x18\x04 \x01(\t\"#\n\x0fRespondResponse\x12\x10\n\x08\x64\x65\x63ision\x18\x01 \x01(\x04\"\x13\n\x11ListAgentsRequest\"#\n\x12ListAgentsResponse\x12\r\n\x05names\x18\x01 \x03(\t2\xc2\x02\n\x0bLiveService\x12\x43\n\x04Open\x12\x1c.cogserve_api.v1.OpenRequest\x1a\x1d.cogserve_api.v1.OpenResponse\x12I\n\x06\x43hoose\x12\x1e.cogserve_api.v1.ChooseRequest\x1a\x1f.cogserve_api.v1.ChooseResponse\x12L\n\x07Respond\x12\x1f.cogserve_api.v1.RespondRequest\x1a .cogserve_api.v1.RespondResponse\x12U\n\nListAgents\x12\".cogserve_api.v1.ListAgentsRequest\x1a#.cogserve_api.v1.ListAgentsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63ogserve_api/v1/live.proto\x12\x0f\x63ogserve_api.v1\x1a\x1a\x63ogserve_api/v1/play.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xf5\x01\n\x0bOpenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x04spec\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x11\n\x04seed\x18\x03 \x01(\x04H\x00\x88\x01\x01\x12\'\n\x04task\x18\x04 \x01(\x0b\x32\x19.cogserve_api.v1.TaskInfo\x12\x0f\n\x07\x63opy_of\x18\x05 \x01(\t\x12\x11\n\ttemporary\x18\x06 \x01(\x08\x12\x13\n\x0b\x66ingerprint\x18\x07 \x01(\t\x12\x11\n\ttask_spec\x18\x08 \x01(\t\x12\x0e\n\x06handle\x18\t \x01(\t\x12\x10\n\x08sequence\x18\n \x01(\x04\x42\x07\n\x05_seed\"\x8b\x01\n\x0cOpenResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x11\n\tdecisions\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\t\x12\x30\n\x07pending\x18\x04 \x01(\x0b\x32\x1f.cogserve_api.v1.ChooseResponse\x12\x14\n\x0cidle_seconds\x18\x05 \x01(\x01\"\xe5\x01\n\rChooseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0f\n\x07options\x18\x03 \x03(\t\x12+\n\nattributes\x18\x04 \x03(\x0b\x32\x17.google.protobuf.Struct\x12,\n\x0bobservation\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\'\n\x06result\x18\x06 \x01(\x0b\x32\x17.cogserve_api.v1.Result\x12\x0e\n\x06handle\x18\x07 \x01(\t\x12\x0f\n\x07literal\x18\x08 \x03(\x08\"\x82\x01\n\x0e\x43hooseResponse\x12\x0e\n\x06\x63hoice\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\r\x12\x10\n\x08\x64\x65\x63ision\x18\x03 \x01(\x04\x12\x0f\n\x07literal\x18\x04 \x01(\x08\x12+\n\nattributes\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\"\xf2\x01\n\x06Result\x12\x13\n\x06reward\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x64\x65\x63ision\x18\x02 \x01(\x04\x12\x15\n\x08position\x18\x03 \x01(\rH\x01\x88\x01\x01\x12\x12\n\nterminated\x18\x04 \x01(\x08\x12\x11\n\ttruncated\x18\x05 \x01(\x08\x12\x32\n\x11\x66inal_observation\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07skipped\x18\x07 \x01(\x08\x12&\n\x05taken\x18\x08 \x01(\x0b\x32\x17.cogserve_api.v1.OptionB\t\n\x07_rewardB\x0b\n\t_position\"U\n\x06Option\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0f\n\x07literal\x18\x02 \x01(\x08\x12+\n\nattributes\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"i\n\x0eRespondRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\'\n\x06result\x18\x03 \x01(\x0b\x32\x17.cogserve_api.v1.Result\x12\x0e\n\x06handle\x18\x04 \x01(\t\"#\n\x0fRespondResponse\x12\x10\n\x08\x64\x65\x63ision\x18\x01 \x01(\x04\"\x13\n\x11ListAgentsRequest\"#\n\x12ListAgentsResponse\x12\r\n\x05names\x18\x01 \x03(\t2\xc2\x02\n\x0bLiveService\x12\x43\n\x04Open\x12\x1c.cogserve_api.v1.OpenRequest\x1a\x1d.cogserve_api.v1.OpenResponse\x12I\n\x06\x43hoose\x12\x1e.cogserve_api.v1.ChooseRequest\x1a\x1f.cogserve_api.v1.ChooseResponse\x12L\n\x07Respond\x12\x1f.cogserve_api.v1.RespondRequest\x1a .cogserve_api.v1.RespondResponse\x12U\n\nListAgents\x12\".cogserve_api.v1.ListAgentsRequest\x1a#.cogserve_api.v1.ListAgentsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,25 +34,25 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cogserve_api.v1.live_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_OPENREQUEST']._serialized_start=106
-  _globals['_OPENREQUEST']._serialized_end=333
-  _globals['_OPENRESPONSE']._serialized_start=336
-  _globals['_OPENRESPONSE']._serialized_end=475
-  _globals['_CHOOSEREQUEST']._serialized_start=478
-  _globals['_CHOOSEREQUEST']._serialized_end=707
-  _globals['_CHOOSERESPONSE']._serialized_start=710
-  _globals['_CHOOSERESPONSE']._serialized_end=840
-  _globals['_RESULT']._serialized_start=843
-  _globals['_RESULT']._serialized_end=1085
-  _globals['_OPTION']._serialized_start=1087
-  _globals['_OPTION']._serialized_end=1172
-  _globals['_RESPONDREQUEST']._serialized_start=1174
-  _globals['_RESPONDREQUEST']._serialized_end=1279
-  _globals['_RESPONDRESPONSE']._serialized_start=1281
-  _globals['_RESPONDRESPONSE']._serialized_end=1316
-  _globals['_LISTAGENTSREQUEST']._serialized_start=1318
-  _globals['_LISTAGENTSREQUEST']._serialized_end=1337
-  _globals['_LISTAGENTSRESPONSE']._serialized_start=1339
-  _globals['_LISTAGENTSRESPONSE']._serialized_end=1374
-  _globals['_LIVESERVICE']._serialized_start=1377
-  _globals['_LIVESERVICE']._serialized_end=1699
+  _globals['_OPENREQUEST']._serialized_end=351
+  _globals['_OPENRESPONSE']._serialized_start=354
+  _globals['_OPENRESPONSE']._serialized_end=493
+  _globals['_CHOOSEREQUEST']._serialized_start=496
+  _globals['_CHOOSEREQUEST']._serialized_end=725
+  _globals['_CHOOSERESPONSE']._serialized_start=728
+  _globals['_CHOOSERESPONSE']._serialized_end=858
+  _globals['_RESULT']._serialized_start=861
+  _globals['_RESULT']._serialized_end=1103
+  _globals['_OPTION']._serialized_start=1105
+  _globals['_OPTION']._serialized_end=1190
+  _globals['_RESPONDREQUEST']._serialized_start=1192
+  _globals['_RESPONDREQUEST']._serialized_end=1297
+  _globals['_RESPONDRESPONSE']._serialized_start=1299
+  _globals['_RESPONDRESPONSE']._serialized_end=1334
+  _globals['_LISTAGENTSREQUEST']._serialized_start=1336
+  _globals['_LISTAGENTSREQUEST']._serialized_end=1355
+  _globals['_LISTAGENTSRESPONSE']._serialized_start=1357
+  _globals['_LISTAGENTSRESPONSE']._serialized_end=1392
+  _globals['_LIVESERVICE']._serialized_start=1395
+  _globals['_LIVESERVICE']._serialized_end=1717
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,7 @@ class OpenRequest(_message.Message):
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     TASK_SPEC_FIELD_NUMBER: _builtins.int
     HANDLE_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     seed: _builtins.int
     """Fixes the agent's randomness. Without it, the name does."""
@@ -48,6 +49,8 @@ class OpenRequest(_message.Message):
     """For a copy: its task's spec as JSON, from which it can list options that vary."""
     handle: _builtins.str
     """With only the name: asks after the very agent that this handle was given for."""
+    sequence: _builtins.int
+    """With a handle: calls off any change of its, up to this number, that is still on its way."""
     @_builtins.property
     def spec(self) -> _struct_pb2.Struct:
         """An agent spec, such as {"kind": "ibl", "decay": 0.5}."""
@@ -68,10 +71,11 @@ class OpenRequest(_message.Message):
         fingerprint: _builtins.str = ...,
         task_spec: _builtins.str = ...,
         handle: _builtins.str = ...,
+        sequence: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "seed", b"seed", "spec", b"spec", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "copy_of", b"copy_of", "fingerprint", b"fingerprint", "handle", b"handle", "name", b"name", "seed", b"seed", "spec", b"spec", "task", b"task", "task_spec", b"task_spec", "temporary", b"temporary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "copy_of", b"copy_of", "fingerprint", b"fingerprint", "handle", b"handle", "name", b"name", "seed", b"seed", "sequence", b"sequence", "spec", b"spec", "task", b"task", "task_spec", b"task_spec", "temporary", b"temporary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015

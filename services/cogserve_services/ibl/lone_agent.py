@@ -68,10 +68,8 @@ class LoneIbl(IblAgent):
         if held is not self.memory or first is not self.options.first or action is not self.options.action:
             self.tabulate_ages(self.memory.time.shape[1] + 2)
             model = (self.memory, *self._model(), self.clocks, self.lapse, self.spec.store_default)
-            self._bundle, self._bundled = (
-                bundle(model),
-                (self.memory, self.options.first, self.options.action),
-            )
+            self._bundle = bundle(model)
+            self._bundled = self.memory, self.options.first, self.options.action
         return self._bundle
 
 

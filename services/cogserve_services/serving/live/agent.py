@@ -1,13 +1,13 @@
 """What a live agent holds. It is a cohort of one that speaks in labels and named values."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
-from cogserve_api.live import Offer, Status, Values
+from cogserve_api.live import Status, Values
 from cogserve_api.options import as_number
 from cogserve_api.sealed import blob, nest, parse, take_blob, take_nested
 from cogserve_api.v1.play_pb2 import TaskInfo
@@ -27,7 +27,6 @@ _OPTION_SETS_KEPT, _OPTIONS_KEPT = 1000, 200_000
 class Question(NamedTuple):
     """What a decision was about."""
 
-    offer: Offer | None  # as it was given, if that is still known
     options: Options
     situation: Situation
 
@@ -39,6 +38,7 @@ class LiveAgent(HostedLearner):
         self.spec, self.keys = spec, np.array([key], np.uint64)
         self.ledger = LiveLedger()
         self.question: Question | None = None  # the latest, which enters the ledger only in a snapshot
+        self.familiar: dict[Hashable, Question] = {}  # by offer, so that each is read only once
 
     @classmethod
     def restored(cls, spec: AgentSpec, saved: State) -> Self:
@@ -107,14 +107,15 @@ class LiveAgent(HostedLearner):
 
     def number_of(self, options: Options) -> int:
         """Their set's number in the learner's table, which would grow for ever if it were not renewed."""
-        if len(self.cohort.options) > _OPTION_SETS_KEPT or len(self.cohort.options.labels) > _OPTIONS_KEPT:
+        table = self.cohort.options
+        if max(len(table), len(self.familiar)) > _OPTION_SETS_KEPT or len(table.labels) > _OPTIONS_KEPT:
             self.adopt(self.arrays())
         return self.cohort.options.add(options.labels, options.attributes)
 
     def arrays(self) -> State:
         ledger = copy.deepcopy(self.ledger)
         if self.question:
-            _, options, ((observation,), (option_set,)) = self.question
+            options, ((observation,), (option_set,)) = self.question
             ledger.options.CopyFrom(self.cohort.options.message(option_set))
             ledger.observation[:], ledger.literal[:] = observation, options.literal
             ledger.offered[:] = () if list(options.names) == _usual_names(ledger) else options.names
@@ -127,12 +128,8 @@ class LiveAgent(HostedLearner):
     def adopt(self, saved: State) -> None:
         ledger, keys = parse(LiveLedger, take_blob(saved, "ledger")), take_blob(saved, "keys")
         require(len(keys) == 8, "snapshot: its key is damaged")
-        self.keys, self.ledger, self.started, self.question = (
-            np.frombuffer(keys, np.uint64),
-            ledger,
-            False,
-            None,
-        )
+        self.keys, self.ledger = np.frombuffer(keys, np.uint64), ledger
+        self.started, self.question, self.familiar = False, None, {}
         if ledger.HasField("task"):
             self._make_learner(ledger.task)
             self.learner.restore(take_nested(saved, "learner"))
@@ -158,7 +155,7 @@ class LiveAgent(HostedLearner):
         names = ledger.offered[:] or _usual_names(ledger)
         options = Options(labels, table.attributes[table.rows(option_set)], names, ledger.literal[:])
         situation = Situation(np.array([ledger.observation[:]], np.float64), np.array([option_set]))
-        return Question(None, options, situation)
+        return Question(options, situation)
 
 
 def _usual_names(ledger: LiveLedger) -> list[str]:

@@ -85,7 +85,10 @@ class LiveEntry(Entry):
         """For a caller in this process, which never repeats a request."""
         with self.lock:
             self._check_open()
-            return self.journal.apply(change)
+            try:
+                return self.journal.apply(change)
+            except SystemError as error:  # as numba wraps a Ctrl-C that lands inside one of its calls
+                raise _first_cause(error) from None
 
     def status(self) -> Status:
         with self.lock:
@@ -117,10 +120,10 @@ class LiveEntry(Entry):
     def catch_up(self) -> None:
         if not self.records or (stored := self.records.version(self.name)) == self.version:
             return
-        if not stored or stored.incarnation != self.incarnation:
-            self.is_gone = True
-        elif stored.sequence < self.sequence:  # Redis has lost its latest writes, as in a power cut
+        if self._was_lost(stored):
             self.is_gone = not self._write_whole(self.records, stored, self.version)
+        elif not stored or stored.incarnation != self.incarnation:
+            self.is_gone = True
         elif changes := self.records.read_changes(self.name, self.version, stored.sequence):
             for change in changes:
                 self._replay(change)
@@ -134,6 +137,12 @@ class LiveEntry(Entry):
     def state_name(self) -> str:
         return f"{self.incarnation}:{self.sequence}"
 
+    def _was_lost(self, stored: Version | None) -> bool:
+        """A power cut may take Redis's latest writes, and a temporary agent's Redis may evict it."""
+        if stored is None:
+            return self.expires
+        return stored.incarnation == self.incarnation and stored.sequence < self.sequence
+
     def _check_open(self) -> None:
         if self.is_gone:
             raise NotFound(f"the agent {self.name!r} was closed")
@@ -145,10 +154,8 @@ class LiveEntry(Entry):
     def _replay(self, data: bytes) -> None:
         started, (request, receipt) = time.thread_time(), unpack_change(data)
         answer = self.journal.apply(change := read_change(request))
-        if (
-            isinstance(change, Choose)
-            and (told := parse(ChooseResponse, receipt.reply).position) != answer.position
-        ):
+        told = parse(ChooseResponse, receipt.reply).position if isinstance(change, Choose) else None
+        if told is not None and told != answer.position:
             # Another processor or release may round differently. What the caller was told stands.
             self.hosted.ledger.position = told
             self.journal.replace(self.hosted)
@@ -180,3 +187,7 @@ class LiveEntry(Entry):
 
     def _note_whole(self, size: int) -> None:
         self._whole_bytes, self._change_bytes, self._replay_seconds = size, 0, 0.0
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.__cause__) if error.__cause__ else error

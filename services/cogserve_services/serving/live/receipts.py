@@ -39,15 +39,23 @@ class Receipts:
             return parse(symbol_database.Default().GetSymbol(reply_type), latest.reply)
         if not request.handle and request.sequence != changes + 1:
             raise FailedPrecondition(f"sequence: the next is {changes + 1}, not {request.sequence}")
-        if request.handle and request.sequence <= (used := latest.sequence if latest else 0):
+        if request.handle and request.sequence <= (used := self._used_by(request.handle)):
             raise FailedPrecondition(f"sequence: this handle's next must be above {used}")
         return None
+
+    def call_off(self, handle: str, sequence: int) -> None:
+        """Refuse the handle's requests up to this one, should any arrive after their caller gave up."""
+        if handle and sequence > self._used_by(handle):
+            self.add(Receipt(handle=handle, sequence=sequence, time=int(time.time())))
 
     def add(self, receipt: Receipt) -> None:
         self._latest[receipt.handle] = receipt
         self._latest.move_to_end(receipt.handle)
         while len(self) > FEWEST_KEPT and next(iter(self)).time + KEPT_SECONDS < receipt.time:
             self._latest.popitem(last=False)
+
+    def _used_by(self, handle: str) -> int:
+        return self._latest[handle].sequence if handle in self._latest else 0
 
 
 def receipt_for(request: Any, reply: Message) -> Receipt:

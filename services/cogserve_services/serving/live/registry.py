@@ -33,13 +33,12 @@ class LiveAgents:
         records = self.records
         if opening.copy_of or (opening.spec and not opening.fingerprint):
             self.cohorts.add(opening.name, partial(self._make, opening))
-        source_state = (
-            self._state_of(opening.copy_of) if opening.copy_of and not opening.fingerprint else None
-        )
+        source_state = None if opening.fingerprint else self._state_of(opening.copy_of)
         with self.cohorts.entry(opening.name) as entry:
             if not isinstance(entry, LiveEntry):
                 raise AlreadyExists("name: a cohort has it")
             entry.check_handle(opening.handle)
+            entry.receipts.call_off(opening.handle, opening.sequence)
             if not _was_opened_so(entry, opening, source_state):
                 raise AlreadyExists(
                     f"name: {opening.name!r} is an agent that was made in another way, or from other data; "
@@ -84,17 +83,17 @@ class LiveAgents:
         return LiveEntry.new(opening.name, agent, origin, opening.temporary, self.records)
 
     def _state_of(self, source: str) -> str | None:
-        with suppress(NotFound), self.cohorts.entry(source) as entry:
-            return entry.state_name()
+        if source:
+            with suppress(NotFound), self.cohorts.entry(source) as entry:
+                return entry.state_name()
         return None
 
 
 def _was_opened_so(entry: LiveEntry, opening: Opening, source_state: str | None) -> bool:
+    if opening.fingerprint and opening.spec and entry.origin == origins.PRIMED_IN_FORMAT_1:
+        return same_spec(opening.spec, entry.hosted.spec)
     if opening.fingerprint:
-        primed_long_ago = entry.origin == origins.PRIMED_IN_FORMAT_1 and opening.spec
-        return entry.origin == opening.fingerprint or bool(
-            primed_long_ago and same_spec(opening.spec, entry.hosted.spec)
-        )
+        return entry.origin == opening.fingerprint
     if opening.copy_of:  # a copy stands for its original only until that changes
         if source_state is None:
             return entry.origin.startswith(origins.of_copy(opening.copy_of, ""))

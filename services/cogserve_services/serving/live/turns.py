@@ -1,5 +1,6 @@
 """A live agent and its caller take turns: a choice, then its result."""
 
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -18,16 +19,16 @@ def check_choice(agent: LiveAgent, change: Choose) -> Step:
     if not agent.started:
         return partial(_choose_first, agent, change)
     offer, observed, result = change
-    ledger, latest, vocabulary = agent.ledger, agent.question, agent.vocabulary
-    observation = vocabulary.observation(observed)
-    if latest and offer == latest.offer and not vocabulary.lister:
-        options = latest.options
+    ledger, observation = agent.ledger, agent.vocabulary.observation(observed)
+    if familiar := agent.familiar.get(_key(offer) if offer.attributes else offer):
+        options = familiar.options
     else:
-        options = vocabulary.options(offer, observation)
+        options = agent.vocabulary.options(offer, observation)
         agent.check_labels(options.labels, "options")
     if ledger.awaits_result and not (result and result.decision in (0, ledger.decisions)):
         raise FailedPrecondition(f"decision {ledger.decisions} awaits its result; respond to it first")
-    return partial(_choose, agent, change, options, observation, result and check_result(agent, result))
+    take_result = result and check_result(agent, result)
+    return partial(_choose, agent, change, familiar, options, observation, take_result)
 
 
 def check_result(agent: LiveAgent, result: Result) -> Step:
@@ -63,6 +64,11 @@ def _check_revision(agent: LiveAgent, result: Result) -> Step:
     return partial(_revise, agent, result.decision, result.reward)
 
 
+def _key(offer: Offer) -> Hashable:
+    """It equals an offer that has no attributes."""
+    return offer.labels, tuple(tuple(values.items()) for values in offer.attributes), offer.literal
+
+
 def _position(agent: LiveAgent, taken: Offer | int, latest: Question) -> int:
     if isinstance(taken, Offer):
         return agent.vocabulary.position(taken, latest.options, latest.situation.observation)
@@ -76,18 +82,23 @@ def _choose_first(agent: LiveAgent, change: Choose) -> Any:
 
 
 def _choose(
-    agent: LiveAgent, change: Choose, options: Options, observation: Floats, take_result: Step | None
+    agent: LiveAgent,
+    change: Choose,
+    question: Question | None,
+    options: Options,
+    observation: Floats,
+    take_result: Step | None,
 ) -> Decision:
+    """A `question` is an earlier one with the same options."""
     if take_result:
         take_result()
-    question = agent.question
-    if not question or options is not question.options:
-        question = Question(
-            change.offer, options, Situation(observation, np.array([agent.number_of(options)]))
-        )
+    if not question:
+        question = Question(options, Situation(observation, np.array([agent.number_of(options)])))
         agent.note_words([change.observation, *change.offer.attributes])
+        if not agent.vocabulary.lister:
+            agent.familiar[_key(change.offer)] = question
     elif change.observation:
-        question = Question(change.offer, options, Situation(observation, question.situation.option_set))
+        question = Question(options, Situation(observation, question.situation.option_set))
         agent.note_words([change.observation])
     ledger = agent.ledger
     if ledger.HasField("held_reward"):

@@ -79,26 +79,19 @@ class Vocabulary:
             )
             labels: Sequence[str] = offer.labels or [str(place) for place in range(count)]
             return Options(labels, self.attributes(offer.attributes), offer.labels, offer.literal)
-        listed = self._listed(observation)
         if not count:
+            listed = self._listed(observation)
             require(listed.labels, "options: give one or more, since this agent cannot list them")
             return listed
-        labels = self._counted(offer, listed.labels)
-        if self.described and listed.labels:
-            row_of = {label: row for row, label in enumerate(listed.labels)}
-            for label in labels:
-                require(label in row_of, f"options: {label[:40]!r} is not open in this situation")
-            attributes = listed.attributes[[row_of[label] for label in labels]]
-        else:
-            attributes = self.attributes([NO_VALUES] * count)
-        return Options(labels, attributes, offer.labels, offer.literal)
+        labels = self._counted(offer, observation)
+        return Options(labels, self._looked_up(labels, observation), offer.labels, offer.literal)
 
     def position(self, taken: Offer, among: Options, observation: Floats) -> int:
         """Of the one option in `taken`."""
         if taken.attributes:
             found = (among.attributes == self.attributes(taken.attributes, "choice")).all(axis=1).tolist()
         else:
-            (label,) = self._counted(taken, self._listed(observation).labels)
+            (label,) = self._counted(taken, observation)
             found = [label == each for each in among.labels] if among.names else []
         if not any(found):
             raise InvalidArgument(
@@ -115,14 +108,27 @@ class Vocabulary:
         literal = [True] * len(actions) if self.has_numbered_actions else []
         return Options(actions, np.zeros((len(actions), 0)), actions, literal)
 
-    def _counted(self, offer: Offer, actions: Sequence[str]) -> Sequence[str]:
+    def _counted(self, offer: Offer, observation: Floats) -> Sequence[str]:
         """The offer's labels, with the actions themselves in place of their numbers."""
-        if not (self.counts_actions and actions and offer.literal and all(offer.literal)):
+        are_numbers = self.counts_actions and offer.literal and all(offer.literal)
+        if not (are_numbers and (actions := self._listed(observation).labels)):
             return offer.labels
         by_number = {str(number): action for number, action in enumerate(actions)}
         known = by_number.keys() >= set(offer.labels)
         require(known, f"options: this task's actions are numbered from 0 to {len(actions) - 1}")
         return [by_number[label] for label in offer.labels]
+
+    def _looked_up(self, labels: Sequence[str], observation: Floats) -> Floats:
+        """The attributes of options that were given by label alone."""
+        if not self.described:
+            return np.zeros((len(labels), 0))
+        listed = self._listed(observation)
+        if not listed.labels:
+            return self.attributes([NO_VALUES])  # which refuses, and names those that are missing
+        row_of = {label: row for row, label in enumerate(listed.labels)}
+        for label in labels:
+            require(label in row_of, f"options: {label[:40]!r} is not open in this situation")
+        return listed.attributes[[row_of[label] for label in labels]]
 
     def _as_features(self, values: Values, field: str) -> Values:
         """An observation as a Gymnasium environment gives it, under the names of the task's features."""
