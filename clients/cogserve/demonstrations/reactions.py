@@ -62,8 +62,8 @@ def _fit(seen: Floats, chosen: Ints) -> float:
 def _lag(alone: Floats, beside_held: Floats) -> int:
     """From the fit at each shift: of the state alone, and of the state beside the key already held.
 
-    A held key goes on answering one glance, so the best shift for the state alone is too long. Beside the
-    held key it is right, but for the longest holds, where it is too short to make most of the gain.
+    A held key goes on answering one glance, so the best shift for the state alone is too long. The best
+    beside the held key can be too short, so the lag must also make most of the gain of the state alone.
     """
     gain = alone - alone[0]
     return int(max(beside_held.argmax(), np.argmax(gain >= MOST_OF_THE_GAIN * gain.max())))
@@ -73,12 +73,8 @@ def without_lag(steps: Steps, lag: Ints) -> Steps:
     """Each state with the choice made `lag` steps later. Where none was recorded, the choice is IDLE."""
     answer, start = np.minimum(np.arange(len(steps)) + lag, len(steps) - 1), steps.stretch_starts()
     recorded = (answer - np.arange(len(steps)) == lag) & (start[answer] == start)
-    return replace(
-        steps,
-        choice=np.where(
-            recorded & (steps.before_set[answer] == steps.before_set), steps.choice[answer], IDLE
-        ),
-    )
+    same_options = steps.before_set[answer] == steps.before_set
+    return replace(steps, choice=np.where(recorded & same_options, steps.choice[answer], IDLE))
 
 
 def agreed(seen: Floats, action: Ints, weight: Floats) -> Bools:

@@ -35,9 +35,8 @@ class Gambler(NetworkLearner):
         # Thresholds make silence likelier than firing. So that this favours no option, members differ in
         # where their numbering starts, except where the reading of the history fixes it.
         draws = uniforms(open_streams(cohort.keys, "meaning"), np.arange(cohort.size), 1)[:, 0]
-        self.offset = _one_of(np.ones((cohort.size, self.count), np.bool_), draws) * (
-            spec.history != "payoffs"
-        )
+        offset = _one_of(np.ones((cohort.size, self.count), np.bool_), draws)
+        self.offset = np.zeros_like(offset) if spec.history == "payoffs" else offset
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
         draws = uniforms(self.guesses, members, 1)[:, 0]
@@ -53,12 +52,10 @@ class Gambler(NetworkLearner):
         self.history.add(members, self.options.action[transitions.option], payoff)
         spelled = self._option(members[:, None], np.arange(1 << self.rules.outputs))
         energies = np.take_along_axis(self._energies(members), spelled, axis=1)
-        stakes = energies.max(axis=1, keepdims=True)
-        for member, stake, costs in zip(
-            members, stakes[:, 0], energies / np.where(stakes, stakes, 1), strict=True
-        ):
+        for member, by_number in zip(members, energies, strict=True):
             # All past trials share one input, so together they are one example.
-            example, searcher = Examples(_CUE, _UNUSED, _UNUSED, stake, costs), self.searcher(member)
+            stake, searcher = by_number.max(), self.searcher(member)
+            example = Examples(_CUE, _UNUSED, _UNUSED, stake, by_number / (stake or 1))
             floor = min(self.parameters["choice_temperature"][member], self.schedule.start_temperature)
             schedule = self.schedule._replace(final_temperature=floor)
             begin(searcher, example, self.rules, schedule)
@@ -83,18 +80,19 @@ class Gambler(NetworkLearner):
         Before the first payoff it guesses, and one that explores does so until it has tried everything.
         """
         position, rows = self.positions(situation.option_set, self.count), np.arange(len(members))
-        states = settled(self.networks, version, members, 1, _CUE.repeat(len(members)), self.path)
-        action = self._option(
-            members, (states >> np.uint64(len(self.names) - self.rules.outputs)).astype(np.int64)
-        )
+        action = self._named(members, version)
         if (closed := position[rows, action] < 0).any():
-            action[closed] = np.where(position[closed] < 0, np.inf, self._energies(members[closed])).argmin(
-                axis=1
-            )
+            energies = np.where(position[closed] < 0, np.inf, self._energies(members[closed]))
+            action[closed] = energies.argmin(axis=1)
         untried = (self.history.counts(members) == 0) & (position >= 0)
         guesses = untried.any(axis=1) & (explores | (self.history.trials[members] == 0))
         chosen: Ints = position[rows, np.where(guesses, _one_of(untried, draws), action)]
         return chosen
+
+    def _named(self, members: Ints, version: int) -> Ints:
+        states = settled(self.networks, version, members, 1, _CUE.repeat(len(members)), self.path)
+        first_output = np.uint64(len(self.names) - self.rules.outputs)
+        return self._option(members, (states >> first_output).astype(np.int64))
 
     def _option(self, members: Ints, number: Ints) -> Ints:
         """The option that each member means by a number."""

@@ -70,9 +70,8 @@ def of_leaves(shown: Step, menu: Menu, search: LookAhead) -> Lesson:
     """Every state that needs a decision. Those that a shown option can lead to count as shown."""
     model, (states, places) = search.model, search.locate(shown.before)
     states, sets, option = (each[states >= 0] for each in (states, shown.before.option_set, shown.option))
-    moves = (
-        model.first[states] + places[menu.size[sets].cumsum() - menu.size[sets] + option - menu.first[sets]]
-    )
+    first_place, position = menu.size[sets].cumsum() - menu.size[sets], option - menu.first[sets]
+    moves = model.first[states] + places[first_place + position]
     successor, probability = model.successor[moves], model.probability[moves]
     share = np.zeros(len(model.reward))
     share[successor[probability > 0]] = 1
@@ -117,15 +116,14 @@ class Lessons:
         if not saved:
             return
         damaged, own = "snapshot: its demonstrations are damaged", self._arrays()
-        lessons = grown_length(
-            take(own, "pupils"), {"pupils": (pupils := saved.pop("pupils", np.zeros(0)))}, damaged, axis=0
-        )
+        pupils = take(saved, "pupils")
+        lessons = grown_length(take(own, "pupils"), pupils, damaged, axis=0)
         grown_length(own, saved, damaged, axis=0)
-        self.pupils, self.lesson_of_row, self.rows = pupils, saved.pop("lesson_of_row"), Lesson(**saved)
+        self.pupils, self.lesson_of_row = pupils["pupils"], saved.pop("lesson_of_row")
+        self.rows = Lesson(**saved)
         taught = np.unique(self.lesson_of_row[self.rows.share > 0])
-        require(
-            np.array_equal(taught, np.arange(lessons)) and np.isin(self.lesson_of_row, taught).all(), damaged
-        )
+        require(np.array_equal(taught, np.arange(lessons)), damaged)
+        require(np.isin(self.lesson_of_row, taught).all(), damaged)
         require(all(np.isfinite(column).all() for column in self.rows), damaged)
 
     def _arrays(self) -> State:

@@ -174,4 +174,4 @@ class SarsaCcSpec(PrimedSpec):
         return 4 * (32 + self.most_units()) ** 2 + 128 * (self.batch_steps + self.rehearsal)
 
     def cohort_size(self) -> int:
-        return 200
+        return 16 if self.demonstrations else 200  # each member's lesson waits in memory until it trains

@@ -31,7 +31,7 @@ SUCCESSES = {
     size: _table_ii(f"Table II: successes of 20 at working memory {size}", TABLE_II[size][0], accepts)
     for size, accepts in {1: (0, 2), 3: (10, 18), 5: (17, 20), 10: (3, 11)}.items()
 }
-# Two binomial standard deviations of the difference, either side.
+# Two binomial standard deviations of the difference either side, and at least half of the paper's lead.
 FIVE_IS_BEST = {
     size: _table_ii(
         f"Table II: lead in successes of working memory 5 over {size}",
@@ -39,7 +39,7 @@ FIVE_IS_BEST = {
         accepts,
         hindsight=True,
     )
-    for size, accepts in {1: (17, 20), 3: (1, 9), 10: (8, 16)}.items()
+    for size, accepts in {1: (17, 20), 3: (3, 9), 10: (8, 16)}.items()
 }
 # Within a factor of two, since the paper gives no spread.
 EPOCHS = _table_ii("Table II: epochs to success at working memory 5", 1537, (768, 3074))
