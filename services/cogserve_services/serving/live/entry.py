@@ -33,6 +33,9 @@ CHANGES_TO_WHOLE, FEWEST_CHANGE_BYTES, LONGEST_REPLAY_SECONDS = 4, 128 << 10, 5
 """An agent is written whole once its stored changes take this many times its own room, or are slow to replay.
 So the bytes written for each change do not grow with the agent."""
 
+_REQUESTS_BETWEEN_COPIES = 64
+"""Beside a request a copy costs little, and a server has many journals to keep short."""
+
 _RECEIPT_BYTES = 600
 
 
@@ -150,6 +153,8 @@ class LiveEntry(Entry):
     def _count(self, receipt: Receipt) -> None:
         self.receipts.add(receipt)
         self.sequence += 1
+        if self.sequence % _REQUESTS_BETWEEN_COPIES == 0:
+            self.journal.replace(self.hosted)
 
     def _replay(self, data: bytes) -> None:
         started, (request, receipt) = time.thread_time(), unpack_change(data)
