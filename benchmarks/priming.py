@@ -1,6 +1,6 @@
 """Scores of primed agents, on recordings and seeds that no default was tuned on.
 
-python -m benchmarks.priming [novices|random|methods]
+python -m benchmarks.priming [novices|random|recorded]
 """
 
 import sys
@@ -24,22 +24,8 @@ TUNED_ON = [
 ]
 RANDOM = [("random_presses", "left"), ("random_holds", "left")]
 
-IBL, DQN = {"kind": "ibl"}, {"kind": "dqn"}
-DEFAULTS = {"IBL": IBL, "DQN": DQN}
-AS_RECORDED = {"priming": {"combine": "share"}}
-METHODS = {
-    "IBL, paper": IBL | {"preset": "paper"},
-    "IBL, as recorded": IBL | AS_RECORDED,
-    "IBL, without mirroring": IBL | {"priming": {"mirror": False}},
-    "IBL, keeping times": IBL | {"priming": {"keep_times": True}},
-    "IBL": IBL,
-    "DQN, paper": DQN | {"preset": "paper"},
-    "DQN, as recorded": DQN | AS_RECORDED,
-    "DQN, cloning": DQN | {"loss": "cloning"},
-    "DQN": DQN,
-    "vote": {"kind": "vote"},
-    "SARSA-CC": {"kind": "sarsa_cc"},
-}
+DEFAULTS = {"IBL": {"kind": "ibl"}, "DQN": {"kind": "dqn"}}
+AS_RECORDED = {name: agent | {"priming": {"combine": "share"}} for name, agent in DEFAULTS.items()}
 
 
 def recordings(family, no_key, skills, seed, episodes, angle_limit):
@@ -90,10 +76,6 @@ def by_family(table):
     print(table.groupby(["family", "no key"], sort=False).agg(measures).round(2).to_string(), flush=True)
 
 
-def by_agent(table, agents):
-    print(table[list(agents)].agg(["mean", "sem"]).T.round(2), flush=True)
-
-
 def main(parts):
     if "novices" in parts:
         print("Two simulated novices: their steps an episode, then the agents' scores")
@@ -103,9 +85,10 @@ def main(parts):
         for episodes in 15, 100:
             print(f"Two players who press at random, for {episodes} episodes each")
             by_family(study(DEFAULTS, RANDOM, sets=4, episodes=episodes))
-    if "methods" in parts:
-        by_agent(study(METHODS, UNSEEN, sets=2), METHODS)
+    if "recorded" in parts:
+        print("The first simulators again, copied as recorded")
+        by_family(study(AS_RECORDED, UNSEEN, sets=4))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["novices", "random", "methods"])
+    main(sys.argv[1:] or ["novices", "random", "recorded"])
