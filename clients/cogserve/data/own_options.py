@@ -23,7 +23,7 @@ def infer_options(trials: pd.DataFrame, labels: list[str]) -> tuple[Bools | None
     if (sets.sum(axis=0) == 1).all():  # each option is in exactly one set
         own = sets[sets.argmax(axis=0)[chosen.argmax(axis=1)]]
         return (own[person] if len(sets) > 1 else None), None
-    lacking = int(np.argmin(chosen.all(axis=1)))
+    lacking = int(np.argmax(chosen.sum(axis=1) % len(labels)))  # who chose most, short of all
     unchosen = [label for label, was in zip(labels, chosen[lacking], strict=True) if not was]
     listed = shlex.quote(",".join(labels)) if len(labels) <= 30 else "and list them"
     return None, (
