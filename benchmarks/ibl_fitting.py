@@ -19,7 +19,7 @@ from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.search import Surface, minimise
 from cogserve.fitting.setting import setting_of
 from cogserve.fitting.space import Space
-from cogserve_specs.fit import DataSpec, Model
+from cogserve_specs.fit import Candidate, DataSpec
 
 DATA = Path(__file__).parents[1] / "examples/fitting/simulated_iowa.csv"
 PEOPLE, DRAWS, SAMPLE = 8, 256, 10
@@ -27,7 +27,10 @@ PEOPLE, DRAWS, SAMPLE = 8, 256, 10
 
 def ours(data):
     """The CPU seconds, and each likelihood that the search asked for."""
-    model, setting = Model(kind="ibl"), setting_of("iowa", data.labels, data.trials.reward.to_numpy(), False)
+    model, setting = (
+        Candidate(kind="ibl"),
+        setting_of("iowa", data.labels, data.trials.reward.to_numpy(), False),
+    )
     space, asked, start = Space(model.ranges(setting.payoff_size)), [], time.process_time()
     with Likelihood(Services()["ibl"], model.agent(), setting.task, data, draws=DRAWS) as likelihood:
 

@@ -11,13 +11,19 @@ if TYPE_CHECKING:
     from cogserve.running.experiment import run as run
     from cogserve_api.errors import ServiceError as ServiceError
     from cogserve_specs.base import InputError as InputError
+    from cogserve_specs.model import Model as Model
+    from cogserve_specs.model import Parameter as Parameter
+    from cogserve_specs.model import Tracked as Tracked
 
 # Imported on first use, so that the command line starts without numpy, grpc or pandas.
 _HOMES = {
     "Agent": "cogserve.live",
     "InputError": "cogserve_specs.base",
+    "Model": "cogserve_specs.model",
+    "Parameter": "cogserve_specs.model",
     "Results": "cogserve.results",
     "ServiceError": "cogserve_api.errors",
+    "Tracked": "cogserve_specs.model",
     "fit": "cogserve.fitting.fit",
     "recover": "cogserve.fitting.recovery",
     "run": "cogserve.running.experiment",

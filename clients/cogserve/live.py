@@ -7,13 +7,13 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from cogserve.cohorts import Cohort
 from cogserve.connections import Connection, Services
 from cogserve.handles import open_handle
 from cogserve.offers import offer_of, option_of
-from cogserve_api.errors import InvalidArgument, NotFound
+from cogserve_api.errors import InvalidArgument, NotFound, Unimplemented
 from cogserve_api.live import (
     NO_VALUES,
     Advance,
@@ -29,7 +29,7 @@ from cogserve_api.live import (
     named_values,
 )
 from cogserve_api.sealed import take_blob, unseal
-from cogserve_api.v1.live_pb2 import ListAgentsRequest
+from cogserve_api.v1.live_pb2 import ExplainModelRequest, ListAgentsRequest
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
 from cogserve_specs.base import AgentSpec, InputError
 from cogserve_specs.experiment import Experiment, OneAgent
@@ -38,11 +38,14 @@ from cogserve_specs.files import Source, content_of, load
 if TYPE_CHECKING:
     import pandas as pd
 
+    from cogserve_specs.model import Model
+
 
 class Agent:
     """A live agent.
 
-    `spec` is an agent spec, or an experiment spec: then the agent knows its task and is primed as in a run.
+    `spec` is an agent spec or a `Model`, or an experiment spec: then the agent knows its task and is
+    primed as in a run.
     `connect` is the `HOST:PORT` of its service. An agent with a `name` stays there until it is closed, and
     the same arguments find it again; one without lasts as long as this object.
 
@@ -56,12 +59,17 @@ class Agent:
     )  # the latest decision made through this object, and its options
 
     def __init__(
-        self, spec: Source, *, name: str | None = None, seed: int | None = None, connect: str | None = None
+        self,
+        spec: "Source | type[Model]",
+        *,
+        name: str | None = None,
+        seed: int | None = None,
+        connect: str | None = None,
     ) -> None:
         seed = None if seed is None else _whole_number(seed, "seed", bits=64)
-        given = spec if isinstance(spec, AgentSpec) else content_of(spec)
+        given = spec if isinstance(spec, AgentSpec | type) else content_of(spec)
         if isinstance(given, Mapping) and "task" in given:
-            self._open_primed(load(spec, Experiment), name, seed, connect)
+            self._open_primed(load(cast(Source, spec), Experiment), name, seed, connect)
             return
         agent = load({"agent": given}, OneAgent).agent
         if any(getattr(agent, field) for field in agent.client_side & agent.model_fields_set):
@@ -192,10 +200,19 @@ class Agent:
         return twin
 
     def explain(self) -> "pd.DataFrame":
-        """IBL: the instances, activations, probabilities and blended values behind the latest choice."""
+        """What lay behind the latest choice.
+
+        For a `Model`, each option's preference, probability and tracked values. For IBL, its instances too.
+        """
+        import pandas as pd
+
         from cogserve.inspections.ibl import explanation
 
-        return explanation(self._handle, 0)
+        with suppress(Unimplemented):
+            return explanation(self._handle, 0)
+        reply = self.connection.stub(LiveServiceStub).ExplainModel(ExplainModelRequest(name=self.id))
+        rows = [[option.label, *(number.value for number in option.numbers)] for option in reply.options]
+        return pd.DataFrame(rows, columns=["option", *(number.name for number in reply.options[0].numbers)])
 
     def remember(
         self, option: Any, outcome: float, *, observation: Any = None, time: int | None = None

@@ -10,6 +10,7 @@ from contextlib import suppress
 from cogserve.connections import Remote, patiently
 from cogserve_api.addresses import join_address
 from cogserve_api.errors import Unavailable
+from cogserve_specs import plugins
 from cogserve_specs.kinds import SERVICES
 
 _START_SECONDS = 900  # on a first start, all six compile at once
@@ -22,13 +23,14 @@ def run_all(host: str, first_port: int, redis_url: str | None) -> None:
     environment = os.environ | ({"COGSERVE_REDIS_URL": redis_url} if redis_url else {})
     ports = {service: port for port, service in enumerate(SERVICES, first_port)}
     addresses = {service: join_address(_WILDCARDS.get(host, host), port) for service, port in ports.items()}
+    own_kinds = [f"--plugin={path}" for path in plugins.loaded_paths()]
     children: dict[str, subprocess.Popen[bytes]] = {}
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
             for service, port in ports.items():
-                command = [*_SERVE, service, "--host", host, "--port", str(port)]
+                command = [*_SERVE, service, "--host", host, "--port", str(port), *own_kinds]
                 children[service] = subprocess.Popen(command, env=environment)
             for service, address in addresses.items():
                 patiently(Remote(service, address).greet, _START_SECONDS, lambda: _pause(children))

@@ -7,6 +7,7 @@ import multiprocessing
 import multiprocessing.connection
 import operator
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -21,6 +22,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from cogserve_api.errors import ServiceError, Unauthenticated, Unavailable
+from cogserve_specs import plugins
 from cogserve_specs.base import InputError
 from cogserve_specs.extras import require_extra
 
@@ -76,11 +78,23 @@ class Workers:
                 yield result
 
 
-def _do(function: Callable[[Job], Result], job: Job, number: int, shares: Any = None) -> Result:
+class _Sent:
+    """A job for another process, which must learn the user's own kinds before it unpickles the job."""
+
+    def __init__(self, kinds: bytes, job: object) -> None:
+        self.kinds, self.job = kinds, pickle.dumps(job)
+
+    def opened(self) -> Any:
+        if self.kinds:
+            plugins.unpack(self.kinds)
+        return pickle.loads(self.job)
+
+
+def _do(function: Callable[[Job], Result], job: Job | _Sent, number: int, shares: Any = None) -> Result:
     inherited = _running.get()
     token = _running.set((inherited[0] if shares is None and inherited else shares, number))
     try:
-        return function(job)
+        return function(job.opened() if isinstance(job, _Sent) else job)
     finally:
         _running.reset(token)
 
@@ -89,6 +103,7 @@ def _in_processes(
     function: Callable[[Job], Result], jobs: Sequence[Job], count: int, shares: Any
 ) -> Iterator[Result]:
     """This process is one of the `count`: it takes a job whenever the next result is not ready."""
+    kinds = plugins.parcel()
     waiting, results = deque(range(len(jobs))), [Future[Result]() for _ in jobs]
 
     def work_off(do: Callable[[int], Result], most: int) -> None:
@@ -106,7 +121,7 @@ def _in_processes(
 
     def elsewhere(number: int) -> Result:
         try:
-            return pool.submit(_do, function, jobs[number], number).result()
+            return pool.submit(_do, function, _Sent(kinds, jobs[number]), number).result()
         except BrokenProcessPool:
             raise Unavailable(
                 "a worker died: it ran out of memory, "
@@ -151,13 +166,14 @@ def _start_worker(shares: Any, lifeline: multiprocessing.connection.Connection) 
 
 def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str) -> Iterator[Result]:
     distributed: Any = import_module("distributed")
+    kinds = plugins.parcel()
     try:
         client = distributed.Client(scheduler, timeout=5, set_as_default=False)
     except (OSError, ValueError):
         raise Unavailable(f"cannot reach the Dask scheduler at {scheduler}") from None
     with client:
         futures = [
-            client.submit(_do_on_cluster, function, job, pure=False, priority=-place)
+            client.submit(_do_on_cluster, function, _Sent(kinds, job), pure=False, priority=-place)
             for place, job in enumerate(jobs)
         ]
         futures.reverse()
@@ -178,10 +194,10 @@ def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], schedule
             yield result
 
 
-def _do_on_cluster(function: Callable[[Job], Result], job: Job) -> Result:
+def _do_on_cluster(function: Callable[[Job], Result], job: _Sent) -> Result:
     """Dask pickles an error with all that led to it, and a failed gRPC call cannot be pickled."""
     try:
-        return function(job)
+        return function(job.opened())
     except Unavailable as error:
         plain: Exception = Unavailable(f"on a Dask worker: {error}")
     except Unauthenticated as error:

@@ -10,6 +10,7 @@ const { number, optional, settings, text, truth, wholeNumber } = values;
 
 const SECURITY = ["token", "ca"];
 const RESULT = ["decision", "choice", "position", "terminated", "truncated", "finalObservation", "skipped"];
+const UNIMPLEMENTED = 12; // the gRPC status
 const PIECE_BYTES = 2 << 20;
 const RENEWALS_BEFORE_EXPIRY = 4;
 
@@ -126,8 +127,19 @@ export class Agent {
     return this.#inTurn(() => Agent.#open(this.#connection.another(), name, origin));
   }
 
-  /** IBL: a row for each instance behind the latest choice, and one for each option that retrieved none. */
+  /** What lay behind the latest choice: a row for each option or, for IBL, for each instance that it retrieved. */
   async explain() {
+    try {
+      return await this.#explainInstances();
+    } catch (error) {
+      if (error.code !== UNIMPLEMENTED) throw error;
+    }
+    const { options } = await this.#inTurn(() => this.#connection.call("ExplainModel", { name: this.name }));
+    const numbersOf = (numbers) => Object.fromEntries(numbers.map(({ name, value }) => [name, value]));
+    return options.map(({ label, numbers }) => ({ ...numbersOf(numbers), option: label }));
+  }
+
+  async #explainInstances() {
     const { time, options } = await this.#inTurn(() => this.#connection.call("Explain", { cohort: this.name }));
     return options.flatMap(({ label, value, instances }, position) => {
       const option = { time, position, option: label, blended: value };

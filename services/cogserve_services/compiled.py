@@ -11,24 +11,45 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.caching import NullCache
 
 from cogserve_services.kernel_cache import cache_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+_LEAN = {"_nrt": False, "forceinline": True}
+CHECKED = {"_nrt": True, "forceinline": True, "boundscheck": True, "error_model": "numpy"}
+"""For code that users write, which may allocate arrays and may index beyond them."""
+
+
 def kernel(function: Function) -> Function:
-    return _compiled(function)
+    return _compiled(function, cache_of(function))
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates no array, so it counts no references and is inlined into its callers."""
-    return _compiled(function, _nrt=False, forceinline=True)
+    return _compiled(function, cache_of(function), **_LEAN)
 
 
-def _compiled(function: Function, **options: bool) -> Function:
+def generated_kernel(function: Function, name: str, digest: str, cached_with: str | None) -> Function:
+    """A lean kernel around somebody's code, which has that name and digest.
+
+    To cache it, name the module that joins the two. Its arguments must then be of numba's own types.
+    """
+    function.__qualname__ = f"{name}_{function.__qualname__.rpartition('.')[2]}"
+    cache = cache_of(function, cached_with, digest) if cached_with else NullCache()
+    function.__qualname__ += f"_{digest}"  # machine code is linked by name
+    return _compiled(function, cache, **_LEAN)
+
+
+def checked_function(function: Function) -> Function:
+    return cast(Function, numba.njit(**CHECKED)(function))
+
+
+def _compiled(function: Function, cache: Any, **options: bool) -> Function:
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    dispatcher._cache = cache_of(function)
+    dispatcher._cache = cache
     return cast(Function, dispatcher)
 
 

@@ -214,6 +214,10 @@ class Learner(Stateful, Generic[AgentSpecT]):
         """Whether it can make sense of a value that a live caller gives."""
         return feature.text or not isinstance(value, str)
 
+    def reasons(self, situation: Situation) -> list[tuple[str, Floats]]:
+        """Named numbers for each option of a live agent's latest choice."""
+        raise Unimplemented("this agent does not explain its choices")
+
     def expected_reward(self, member: int, situation: Situation, position: int) -> float:
         """What the member expected of an option at its latest choice, to stand in for delayed feedback."""
         raise Unimplemented("this agent does not take delayed feedback")

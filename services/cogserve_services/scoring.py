@@ -1,12 +1,15 @@
 """All that a fittable model must provide. The serving code has checked every argument."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Generic, NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Generic, NamedTuple, TypeAlias
 
 from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.interfaces import AgentSpecT
+
+Regressors: TypeAlias = list[tuple[str, Floats]]
 
 
 class Histories(NamedTuple):
@@ -35,3 +38,16 @@ class Scorer(ABC, Generic[AgentSpecT]):
     @abstractmethod
     def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:
         """Replay each row's history through a new agent with that row's `per_member` parameters."""
+
+    def trace(
+        self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, wanted: range
+    ) -> Regressors:
+        """`score`, which also gives the model's own values at the `wanted` places among the scores."""
+        self.score(history, parameters, scores)
+        return []
+
+
+def by_option(name: str, values: Floats, *labels: Sequence[str]) -> Regressors:
+    """A regressor for each place along the axes after the trials'. There are labels for each of those."""
+    names = ("_".join([name, *each]) for each in product(*labels))
+    return list(zip(names, values.reshape(len(values), -1).T, strict=True))

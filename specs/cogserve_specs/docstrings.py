@@ -12,7 +12,7 @@ import textwrap
 def field_docstrings(model: type) -> dict[str, str]:
     found = {}
     for ancestor in reversed(model.__mro__):
-        if getattr(ancestor, "__pydantic_fields__", None):
+        if getattr(ancestor, "__pydantic_fields__", None) and "model" not in vars(ancestor):  # or generated
             (definition,) = ast.parse(textwrap.dedent(inspect.getsource(ancestor))).body
             for pair in itertools.pairwise(ast.iter_child_nodes(definition)):
                 match pair:

@@ -12,6 +12,8 @@ from cogserve_specs.complaints import Located, complain
 from cogserve_specs.experiment import AnyTask
 from cogserve_specs.files import Source, load
 from cogserve_specs.kinds import AGENTS
+from cogserve_specs.model import Model
+from cogserve_specs.model_spec import ModelSpec
 
 Role: TypeAlias = Literal["participant", "session", "trial", "choice", "win", "loss", "net"]
 
@@ -35,7 +37,7 @@ class DataSpec(Spec):
     """Read only the rows that have these values in these columns."""
 
 
-class Model(Spec):
+class Candidate(Spec):
     """A model to fit. Its kind alone will do."""
 
     kind: Label
@@ -43,16 +45,35 @@ class Model(Spec):
     name: Label | None = None
     """What results call it, to tell two variants of one kind apart."""
     fixed: dict[Label, JsonValue] = {}
-    """Settings of the agent. A parameter that is set here is not estimated."""
+    """Settings of the agent. A parameter that is set here is not estimated, and all of them may be."""
     bounds: dict[Label, tuple[Amount, Amount]] = {}
     """Where to look for a parameter, in place of the model's own range."""
+    digest: str | None = None
+    """Of the code of a model of your own. It is filled in for you."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_for_this_version(cls, given: Any) -> Any:
+        if isinstance(given, type) and issubclass(given, Model):
+            given = {"kind": given.kind}
+        if not isinstance(given, dict):
+            return given
+        if isinstance(kind := given.get("kind"), type) and issubclass(kind, Model):
+            given = given | {"kind": kind.kind}
+        spec_class = AGENTS.spec_class(given["kind"]) if isinstance(given.get("kind"), str) else None
+        return spec_class.with_digest(given) if spec_class and issubclass(spec_class, ModelSpec) else given
 
     @property
     def title(self) -> str:
         return self.name or self.kind
 
     def agent(self, **parameters: float) -> FittableSpec:
-        agent = AGENTS.spec_class(self.kind).model_validate({**self.fixed, **parameters, "kind": self.kind})
+        fields = {
+            **self.fixed,
+            **parameters,
+            **self.model_dump(include={"kind", "digest"}, exclude_none=True),
+        }
+        agent = AGENTS.spec_class(self.kind).model_validate(fields)
         if not isinstance(agent, FittableSpec):
             raise Located("kind", why=f"{self.kind} cannot be fitted; try {', '.join(DEFAULT_MODELS)} or ibl")
         return agent
@@ -74,8 +95,6 @@ class Model(Spec):
                 raise Located("bounds", name, why=f"the free parameters are {', '.join(self.ranges())}")
             if low >= high:
                 raise Located("bounds", name, why="the first must be below the second")
-        if not self.ranges():
-            raise Located("fixed", why="leave at least one parameter to estimate")
         self._try("bounds", **{name: span.low for name, span in self.ranges().items()})
         self._try("bounds", **{name: span.high for name, span in self.ranges().items()})
         return self
@@ -89,13 +108,13 @@ class Model(Spec):
 
 
 def _from_kinds(given: Any) -> Any:
-    kinds = given.split(",") if isinstance(given, str) else given
+    kinds = given.split(",") if isinstance(given, str) else [given] if isinstance(given, type) else given
     if not isinstance(kinds, list | tuple):
         return given
     return [{"kind": each.strip().lower()} if isinstance(each, str) else each for each in kinds]
 
 
-def _named_once(models: list[Model]) -> list[Model]:
+def _named_once(models: list[Candidate]) -> list[Candidate]:
     titles = [model.title for model in models]
     if ours := [title for title in titles if title in _OUR_NAMES]:
         raise ValueError(f"the results use the name {ours[0]!r} for something else; give the model another")
@@ -110,7 +129,7 @@ class Estimation(Spec):
     seed: int = Field(default=1, ge=0, lt=2**63)
     """Fixes all randomness."""
     models: Annotated[
-        list[Model],
+        list[Candidate],
         Field(min_length=1, max_length=50),
         BeforeValidator(_from_kinds),
         AfterValidator(_named_once),

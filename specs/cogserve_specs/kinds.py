@@ -1,6 +1,7 @@
 """The spec class of each `kind`: a line here, or an entry point of an installed package."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
@@ -19,28 +20,43 @@ class Kinds(Generic[Served]):
     base: type[Served]
     entry_point_group: str
     built_in: dict[str, str]
+    added: dict[str, Any] = field(default_factory=dict)
+    """The classes that this process has defined or loaded as plug-ins."""
 
-    def names(self) -> dict[str, str]:
+    def names(self) -> dict[str, Any]:
+        """Each kind's class, or its `module:Class`."""
         from importlib.metadata import entry_points
 
-        return self.built_in | {
-            point.name: point.value
-            for point in entry_points(group=self.entry_point_group)
-            if point.name not in self.built_in
-        }
+        installed = {point.name: point.value for point in entry_points(group=self.entry_point_group)}
+        return self.built_in | installed | self.added | self.built_in
+
+    def spec_classes(self) -> list[type[Served]]:
+        """Of every kind, but for unfinished models, such as the bases of others."""
+        found = []
+        for kind in self.names():
+            with suppress(InputError):
+                found.append(self.spec_class(kind))
+        return found
 
     def spec_class(self, kind: str) -> type[Served]:
-        known = self.built_in if kind in self.built_in else self.names()
+        known = self.built_in if kind in self.built_in else self.added if kind in self.added else self.names()
         if kind not in known:
             nearest = get_close_matches(kind.lower(), known, n=1)
             hint = f"did you mean '{nearest[0]}'?" if nearest else f"the kinds are {', '.join(known)}"
-            raise ValueError(f"unknown kind {kind[:60]!r}; {hint}")
-        spec_class: type[Served] = resolve_name(known[kind])
+            raise ValueError(
+                f"unknown kind {kind[:60]!r}; {hint} (a kind of your own needs --plugin FILE.py)"
+            )
+        found: Any = resolve_name(known[kind]) if isinstance(known[kind], str) else known[kind]
+        spec_class: type[Served] = found if issubclass(found, self.base) else found.spec_class()  # a `Model`
         return spec_class
 
     def validate(self, given: Any, info: ValidationInfo) -> Served:
+        if isinstance(given, type) and hasattr(given, "spec_class"):
+            given = given()  # a `Model`, with its defaults
         if isinstance(given, self.base):
-            return given
+            return given.model_copy(
+                update={"kind": given.kind}
+            )  # results store only the fields that were given
         if not isinstance(given, dict) or not isinstance(given.get("kind"), str):
             raise ValueError(f"needs a 'kind', one of {', '.join(self.names())}")
         return self.spec_class(given["kind"]).model_validate(given, context=info.context)
@@ -68,12 +84,12 @@ AGENTS = Kinds(
         "dqn": "cogserve_specs.agents.dqn:DqnSpec",
         "ibl": "cogserve_specs.agents.ibl:IblSpec",
         "ibl_softmax": "cogserve_specs.agents.ibl_softmax:IblSoftmaxSpec",
-        "wsls": "cogserve_specs.agents.baselines:WslsSpec",
-        "q_learning": "cogserve_specs.agents.baselines:QLearningSpec",
-        "pvl_delta": "cogserve_specs.agents.baselines:PvlDeltaSpec",
-        "pvl_decay": "cogserve_specs.agents.baselines:PvlDecaySpec",
-        "vpp": "cogserve_specs.agents.baselines:VppSpec",
-        "orl": "cogserve_specs.agents.baselines:OrlSpec",
+        "wsls": "cogserve_specs.models.wsls:Wsls",
+        "q_learning": "cogserve_specs.models.q_learning:QLearning",
+        "pvl_delta": "cogserve_specs.models.pvl_delta:PvlDelta",
+        "pvl_decay": "cogserve_specs.models.pvl_decay:PvlDecay",
+        "vpp": "cogserve_specs.models.vpp:Vpp",
+        "orl": "cogserve_specs.models.orl:Orl",
         "random": "cogserve_specs.agents.random:RandomSpec",
         "simulated_player": "cogserve_specs.agents.player:SimulatedPlayerSpec",
         "sarsa_cc": "cogserve_specs.agents.sarsa_cc:SarsaCcSpec",
@@ -88,6 +104,7 @@ SERVICES = ("environment", "ibl", "sarsa_cc", "dqn", "boolean_net", "baselines")
 
 def check_service(name: str) -> None:
     """Refuse a name that is neither a service of ours nor a plug-in's."""
-    others = (AGENTS.spec_class(kind).service for kind in AGENTS.names() if kind != "external")
-    if name not in SERVICES and name not in others:
+    if name not in SERVICES and (
+        name == "external_agent" or all(each.service != name for each in AGENTS.spec_classes())
+    ):
         raise InputError(f"there is no service called {name!r}; the services are {', '.join(SERVICES)}")

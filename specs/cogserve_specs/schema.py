@@ -9,9 +9,7 @@ from cogserve_specs.kinds import AGENTS, TASKS
 
 
 def experiment_schema() -> dict[str, Any]:
-    classes = {
-        kinds.base.__name__: [kinds.spec_class(kind) for kind in kinds.names()] for kinds in (TASKS, AGENTS)
-    }
+    classes = {kinds.base.__name__: kinds.spec_classes() for kinds in (TASKS, AGENTS)}
     models = [Experiment, *(model for family in classes.values() for model in family)]
     definitions = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
     for base, family in classes.items():

@@ -79,3 +79,15 @@ def test_a_job_that_keeps_killing_workers_is_named_as_such(cluster, monkeypatch)
     with pytest.raises(cogserve.InputError, match="killed 2 Dask workers in turn"):
         list(Workers(scheduler=cluster.scheduler_address).map(os._exit, [1], "dying"))
     cluster.wait_for_workers(2)
+
+
+def test_a_cluster_runs_a_model_that_only_the_client_has(cluster):
+    class Stubborn(cogserve.Model):
+        pull = cogserve.Parameter(0, 3)
+
+        def prefer(self, trial, option):
+            return self.pull * option
+
+    spec = {"participants": 16, "task": {"kind": "bandit"}, "agent": Stubborn}
+    there = cogserve.run(spec, scheduler=cluster.scheduler_address).trials
+    pd.testing.assert_frame_equal(there, cogserve.run(spec).trials)

@@ -1,10 +1,10 @@
 """The command that checks a server against the contracts."""
 
 from cogserve.cli.experiments import Spec
-from cogserve.cli.options import Connect, addresses
+from cogserve.cli.options import Connect, Plugin, addresses
 
 
-def conform(spec: Spec, connect: Connect = None) -> None:
+def conform(spec: Spec, connect: Connect = None, plugin: Plugin = None) -> None:
     """Check a spec's servers against the protocol's promises."""
     from cogserve.conformance import promises
     from cogserve.conformance.subjects import AgentSubject, Subject

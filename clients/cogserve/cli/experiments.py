@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cogserve.cli.options import Connect, Out, Resume, Scheduler, Workers, addresses, resumable
+from cogserve.cli.options import Connect, Out, Plugin, Resume, Scheduler, Workers, addresses, resumable
 from cogserve.replications import STUDIES
 
 Spec = Annotated[
@@ -22,6 +22,7 @@ def run(
     scheduler: Scheduler = None,
     resume: Resume = False,
     checkpoint_seconds: Annotated[float, typer.Option(min=0, help="Time between checkpoints.")] = 30,
+    plugin: Plugin = None,
 ) -> None:
     """Run an experiment, and write its results and report."""
     from cogserve_specs.experiment import Experiment
@@ -49,14 +50,14 @@ def run(
     print(*results.notes, shown, *verdicts(results), f"Report: {out / 'report.html'}", sep="\n")
 
 
-def check(spec: Spec) -> None:
+def check(spec: Spec, plugin: Plugin = None) -> None:
     """Validate a spec without running it."""
     from cogserve import checking
 
     print(checking.check(spec))
 
 
-def schema() -> None:
+def schema(plugin: Plugin = None) -> None:
     """Print the JSON Schema of experiment specs."""
     from cogserve_specs.schema import experiment_schema
 

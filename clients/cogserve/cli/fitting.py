@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cogserve.cli.options import Connect, Out, Resume, Scheduler, addresses, resumable
+from cogserve.cli.options import Connect, Out, Plugin, Resume, Scheduler, addresses, resumable
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A data file or folder, or a fit spec.")]
 Task = Annotated[str | None, typer.Option(metavar="KIND", help="What was played: iowa or bandit.")]
@@ -25,8 +25,8 @@ Models = Annotated[
     str | None,
     typer.Option(
         metavar="A,B,...",
-        help="From wsls, q_learning, pvl_delta, pvl_decay, vpp, orl, ibl_softmax and ibl. "
-        "By default all but ibl, which is slower.",
+        help="From wsls, q_learning, pvl_delta, pvl_decay, vpp, orl, ibl_softmax, ibl and your own. "
+        "By default all built-in ones but ibl, which is slower.",
     ),
 ]
 Seed = Annotated[int | None, typer.Option(metavar="S", help="Fixes all randomness; 1 by default.")]
@@ -44,6 +44,7 @@ def data(
     options: Options = None,
     where: Where = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    plugin: Plugin = None,
 ) -> None:
     """Show how a data file is understood."""
     from cogserve_specs.fit import Fit, load_with
@@ -77,6 +78,7 @@ def fit(
     workers: Workers = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
+    plugin: Plugin = None,
 ) -> None:
     """Fit models to recorded choices, compare them and check them."""
     from cogserve_specs.fit import Fit, load_with
@@ -119,6 +121,7 @@ def recover(
     workers: Workers = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
+    plugin: Plugin = None,
 ) -> None:
     """See whether fitting finds simulated models and parameters."""
     from cogserve_specs.base import InputError

@@ -19,6 +19,24 @@ Resume = Annotated[bool, typer.Option("--resume", help="Carry on the interrupted
 Scheduler = Annotated[str | None, typer.Option(metavar="URL", help="A Dask scheduler to send the work to.")]
 
 
+def _load_plugins(paths: list[Path] | None) -> None:
+    for path in paths or ():
+        from cogserve_specs import plugins
+
+        plugins.load(Path(path))
+
+
+Plugin = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE.py",
+        callback=_load_plugins,
+        help="A file with models or tasks of your own; repeat for each.",
+    ),
+]
+"""Its files are loaded before the command runs."""
+
+
 def addresses(connect: list[str] | None) -> dict[str, str]:
     from cogserve_specs.base import InputError
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cogserve.cli.experiments import Spec
-from cogserve.cli.options import Connect, addresses
+from cogserve.cli.options import Connect, Plugin, addresses
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 takes any free port.")]
 
@@ -18,6 +18,7 @@ def record(
     ],
     port: Port = 8765,
     connect: Connect = None,
+    plugin: Plugin = None,
 ) -> None:
     """Let people play a task in a browser, and record them."""
     from cogserve_specs.extras import require_extra
@@ -34,7 +35,9 @@ def record(
 
 
 def watch(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording or a run.")], port: Port = 8765
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording or a run.")],
+    port: Port = 8765,
+    plugin: Plugin = None,
 ) -> None:
     """Replay episodes in a browser, or watch a trained agent play."""
     from cogserve_specs.extras import require_extra

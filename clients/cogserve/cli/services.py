@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from cogserve.cli.options import Plugin
+
 Host = Annotated[str, typer.Option(metavar="H", help="Any but a loopback address needs COGSERVE_TOKEN.")]
 Redis = Annotated[
     str | None,
@@ -36,6 +38,7 @@ def serve(
     idle_seconds: Annotated[
         float, typer.Option(min=0, help="Reap a cohort or an unnamed agent whose client is silent this long.")
     ] = 3600,
+    plugin: Plugin = None,
 ) -> None:
     """Run one service, until Ctrl-C."""
     from cogserve_specs.base import InputError
@@ -57,6 +60,7 @@ def up(
     ] = 50051,
     host: Host = "127.0.0.1",
     redis: Redis = None,
+    plugin: Plugin = None,
 ) -> None:
     """Run all services as local processes, until Ctrl-C."""
     from cogserve.supervisor import run_all
@@ -68,6 +72,7 @@ def prepare(
     kinds: Annotated[
         list[str] | None, typer.Argument(metavar="[KIND]...", help="By default all six.")
     ] = None,
+    plugin: Plugin = None,
 ) -> None:
     """Compile what services need, as each does when it first starts."""
     from cogserve import hosting

@@ -18,8 +18,9 @@ class ChoiceData:
     task: str
     labels: list[str]
     trials: pd.DataFrame
-    """`participant`, `session`, `action` (a position in `labels`) and `reward`. A session's rows are together
-    and in order, and so are a participant's sessions."""
+    """`participant`, `session`, `action` (a position in `labels`) and `reward`, then the `file_row` and the
+    `file_trial` that each came from. A session's rows are together and in order, and so are a participant's
+    sessions."""
     open: Bools | None = None  # a column for each label, where the files say what could be chosen
     forgone: Floats | None = None  # likewise, where they say what every option paid
     missed: int = 0

@@ -56,7 +56,11 @@ def read_choices(spec: DataSpec) -> ChoiceData:
         absent = set(trials.participant[missed & (trials.code != "")]) - set(trials.participant[~missed])
         notes += [f"Left out {some_of(sorted(absent))}, who made no choice."] * bool(absent)
 
-    trials = trials.assign(action=pd.Index(labels).get_indexer(pd.Index(label)))[~missed]
+    counted = trials.groupby(["participant", "session"], sort=False).cumcount() + 1.0  # missed ones too
+    numbered = trials["file_trial"].fillna(counted) if "file_trial" in trials else counted
+    trials = trials.assign(
+        action=pd.Index(labels).get_indexer(pd.Index(label)), file_trial=numbered, file_row=trials.row
+    )[~missed]
     order = [pd.factorize(trials[key])[0] for key in ("session", "participant")]
     trials = trials.iloc[np.lexsort(order)].reset_index(drop=True)
     if spec.task == "iowa" and "net" not in spec.columns and not offered:
@@ -74,7 +78,7 @@ def read_choices(spec: DataSpec) -> ChoiceData:
     return ChoiceData(
         spec.task,
         labels,
-        trials[["participant", "session", "action", "reward"]],
+        trials[["participant", "session", "action", "reward", "file_row", "file_trial"]],
         is_open,
         None if np.isnan(payoffs).any() else payoffs,
         int(missed.sum()),

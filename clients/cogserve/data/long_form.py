@@ -131,7 +131,7 @@ def _in_order(columns: Columns, trials: pd.DataFrame) -> pd.DataFrame:
             f"{trials.participant.iloc[position]} already has a trial {trial[position]:g}; remove the "
             "repeat, or tell them apart with --columns participant=NAME or session=NAME",
         )
-    return trials.iloc[np.lexsort([trial, *keys.to_numpy().T[::-1]])]
+    return trials.assign(file_trial=trial).iloc[np.lexsort([trial, *keys.to_numpy().T[::-1]])]
 
 
 def _ranks(values: AnyArray) -> Ints:

@@ -15,7 +15,7 @@ from cogserve.fitting.setting import Group, task_of
 from cogserve.running.loop import Loop
 from cogserve.summary import interval
 from cogserve_api.arrays import AnyArray, Bools, Keys
-from cogserve_specs.fit import OBSERVED, Fit, Model
+from cogserve_specs.fit import OBSERVED, Candidate, Fit
 
 GOOD, SWITCHES = "good choices", "switches"
 
@@ -70,14 +70,14 @@ def predictive_checks(
     )
 
 
-def _cohorts(groups: Sequence[Group], title: str) -> Iterator[tuple[Model, ChoiceData]]:
+def _cohorts(groups: Sequence[Group], title: str) -> Iterator[tuple[Candidate, ChoiceData]]:
     for model, _, data in groups:
         if model.title == title:
             yield from ((model, alike) for alike in data.by_options())
 
 
 def _play(
-    model: Model, fits: pd.DataFrame, task: RebuiltTask, keys: Keys, services: Services
+    model: Candidate, fits: pd.DataFrame, task: RebuiltTask, keys: Keys, services: Services
 ) -> Iterator[tuple[AnyArray, AnyArray]]:
     """At each trial, the lanes that still play, and their actions."""
     agent, parameters = model.agent(), {name: fits[name].to_numpy() for name in model.ranges()}

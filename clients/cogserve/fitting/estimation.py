@@ -25,7 +25,8 @@ NOT_IDENTIFIED = "{} not identified"
 TRIALS_PER_PARAMETER = 5
 """With fewer, a fit is flagged."""
 
-_PEOPLE_AT_ONCE, _TRIALS_AT_ONCE = 48, 20_000
+_PEOPLE_AT_ONCE, _WORK_AT_ONCE = 128, 20e9
+"""A larger part makes fewer calls, and a smaller one loses less to an interruption."""
 _RESCORING_DRAWS = 8
 _SEARCH, _ROUGH_SEARCH, _PROFILE = 230, 70, 60
 """About how many likelihoods each asks for, over the square of the number of parameters."""
@@ -48,28 +49,33 @@ class Job:
         """Cohorts of people. Nobody's estimates depend on who else is in theirs."""
         if self.pooled:
             return [self]
-        data, slow = self.group.data, self.group.model.agent().simulated_likelihood
+        data = self.group.data
         starts = data.person_starts()
-        load = np.maximum(np.diff(starts), _TRIALS_AT_ONCE // _PEOPLE_AT_ONCE) * (6 if slow else 1)
-        cohort = (load.cumsum() - 1) // _TRIALS_AT_ONCE
+        load = np.maximum(self.work(), _WORK_AT_ONCE // _PEOPLE_AT_ONCE)
+        cohort = (load.cumsum() - 1) // _WORK_AT_ONCE
         edges = starts[np.flatnonzero(np.diff(cohort, prepend=-1, append=cohort[-1] + 1))]
         return [
             replace(self, group=self.group._replace(data=data.rows(slice(*pair)))) for pair in pairwise(edges)
         ]
 
-    def work(self) -> float:
-        """Roughly its nanoseconds."""
+    def work(self) -> Floats:
+        """Roughly the nanoseconds that each person takes."""
         data, agent = self.group.data, self.group.model.agent()
-        lengths = np.diff(data.session_starts()).astype(np.float64)
-        return float(
-            self.likelihoods() * agent.scoring_work(lengths, len(data.labels), self.spec.draws).sum()
-        )
+        starts = data.session_starts()
+        replays = agent.scoring_work(np.diff(starts).astype(np.float64), len(data.labels), self.spec.draws)
+        return np.asarray(np.bincount(data.person_numbers()[starts[:-1]], self.evaluations() * replays))
 
-    def likelihoods(self) -> float:
-        """Roughly how many it takes for one person."""
+    def evaluations(self) -> float:
+        """Roughly how many likelihoods it takes for one person."""
         searches = self.spec.effort * (2 if self.held_out else 1)
         per_search = _ROUGH_SEARCH if self.group.model.agent().simulated_likelihood else _SEARCH
-        return len(self.space.names) ** 2 * (per_search * searches + _PROFILE * self.intervals)
+        return 1 + len(self.space.names) ** 2 * (per_search * searches + _PROFILE * self.intervals)
+
+    def likelihood(self, data: ChoiceData, rescoring: bool) -> Likelihood:
+        """A search tunes itself to its draws, so what is reported comes from new ones, and more of them."""
+        agent, key = self.group.model.agent(), 2 * self.spec.seed + rescoring
+        draws = self.spec.draws * (_RESCORING_DRAWS if rescoring else 1)
+        return Likelihood(self.services[agent.service], agent, task_of(data), data, key, draws)
 
     def rehearse(self) -> None:
         """Score one trial, so that whatever a service refuses shows at once."""
@@ -85,15 +91,15 @@ class Estimates(NamedTuple):
 def estimate(job: Job) -> Estimates:
     (model, _, data), space = job.group, job.space
     people = np.array([POOLED]) if job.pooled else data.trials.participant.unique()
-    everyone, count = np.arange(len(people)), _progress_counter(job.likelihoods() * len(people))
+    everyone, count = np.arange(len(people)), _progress_counter(job.evaluations() * len(people))
     with _surface(job, data, count) as surface:
         found = minimise(surface, len(people), job.spec.effort, job.spec.seed)
         best, low, high = found.at[:, 0], *np.full((2, len(people), len(space.names)), np.nan)
         flat = np.zeros(best.shape, np.bool_)
-        if job.intervals:
+        if job.intervals and space.names:
             low, high, better, flat = profile(surface, found)
             best = descend(surface, everyone, better, 200)[0]
-        unidentified = flat | makes_no_difference(surface, best)
+        unidentified = flat | makes_no_difference(surface, best) if space.names else flat
 
     def per_person(values: Floats) -> Floats:
         return np.bincount(data.person_numbers() * (not job.pooled), values, len(people)).astype(np.float64)
@@ -126,7 +132,7 @@ def estimate(job: Job) -> Estimates:
         {
             "participant": np.repeat(people, free),
             "model": model.title,
-            "parameter": np.tile(space.names, len(people)),
+            "parameter": np.tile(np.array(space.names, str), len(people)),
             "estimate": values.ravel(),
             "low": np.where(unidentified, lowest, np.minimum(space.values(low), values)).ravel(),
             "high": np.where(unidentified, highest, np.maximum(space.values(high), values)).ravel(),
@@ -160,7 +166,6 @@ def _progress_counter(expected: float) -> Callable[[int], None]:
 
 
 def _nll(job: Job, data: ChoiceData, points: Floats) -> Floats:
-    """A search tunes itself to its draws, so what is reported comes from new ones, and more of them."""
     with _surface(job, data, rescoring=True) as surface:
         return surface.cost(np.arange(len(points)), points)
 
@@ -170,12 +175,10 @@ def _surface(
     job: Job, data: ChoiceData, count: Callable[[int], None] = lambda _: None, rescoring: bool = False
 ) -> Iterator[Surface]:
     agent, space = job.group.model.agent(), job.space
-    key, draws = 2 * job.spec.seed + rescoring, job.spec.draws * (_RESCORING_DRAWS if rescoring else 1)
     with ExitStack() as opened:
 
         def upload(rows: ChoiceData) -> Cost:
-            likelihood = Likelihood(job.services[agent.service], agent, task_of(rows), rows, key, draws)
-            opened.enter_context(likelihood)
+            likelihood = opened.enter_context(job.likelihood(rows, rescoring))
             return lambda person, points: likelihood.nll(
                 person, dict(zip(space.names, space.values(points).T, strict=True))
             )

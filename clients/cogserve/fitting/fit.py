@@ -1,7 +1,8 @@
 """`cogserve.fit`: from a lab's files to fits, a comparison, checks and a report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.comparison import compare
 from cogserve.fitting.estimation import Job
 from cogserve.fitting.parts import estimate_all, in_order, joined, prepare
+from cogserve.fitting.regressors import regressors, write_regressors
 from cogserve.fitting.setting import apart, settings_from_task, together
 from cogserve.resuming import check_available, working_in
 from cogserve.running.inputs import hash_files
@@ -24,6 +26,7 @@ from cogserve_specs.files import Source
 from cogserve_specs.fit import Fit, load_with
 
 _TABLES = ("fits", "parameters", "comparison", "checks")
+_REGRESSORS = "regressors.parquet"
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +41,12 @@ class Fits:
     """What people did, beside what the fitted agents do."""
     data: ChoiceData
     spec: Fit
+    _find_regressors: Callable[[], pd.DataFrame]
+
+    @cached_property
+    def regressors(self) -> pd.DataFrame:
+        """A row for each model and decision: choice probabilities, values and prediction errors."""
+        return self._find_regressors()
 
     def __repr__(self) -> str:
         return repr(self.comparison)
@@ -94,7 +103,9 @@ def fit(
     described = {"totals": data.totals(), "notes": data.notes, "files": hash_files(data.files)}
     with working_in(folder, spec, described, resume=resume, last_file="report.html"):
         if (folder / "report.html").exists():
-            return Fits(**folders.read_tables(folder, _TABLES), data=data, spec=spec)
+            return Fits(
+                **folders.read_tables(folder, _TABLES), data=data, spec=spec, _find_regressors=_stored(folder)
+            )
         results = _fit(spec, data, jobs, pool, folder)
         write_report(folder, spec, results)
     return results
@@ -107,10 +118,16 @@ def _fit(spec: Fit, data: ChoiceData, jobs: Sequence[Job], pool: Workers, folder
     tables = {"fits": _side_by_side(fits), "parameters": parameters, "comparison": compare(fits)}
     if folder:
         folders.write_tables(folder, tables)
+        write_regressors(folder / _REGRESSORS, jobs, fits)
     checks = predictive_checks(spec, data, [job.group for job in jobs], fits, jobs[0].services)
     if folder:
         folders.write_tables(folder, {"checks": checks})
-    return Fits(**tables, checks=checks, data=data, spec=spec)
+    find_regressors = _stored(folder) if folder else partial(regressors, jobs, fits)
+    return Fits(**tables, checks=checks, data=data, spec=spec, _find_regressors=find_regressors)
+
+
+def _stored(folder: Path) -> Callable[[], pd.DataFrame]:
+    return partial(pd.read_parquet, folder.absolute() / _REGRESSORS)
 
 
 def _side_by_side(fits: pd.DataFrame) -> pd.DataFrame:

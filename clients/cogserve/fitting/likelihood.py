@@ -1,6 +1,6 @@
 """A model's likelihood of recorded choices, as its service computes it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from cogserve.connections import Connection
 from cogserve.data.choice_data import ChoiceData
 from cogserve_api.arrays import MESSAGE_BYTES, Floats, Ints, pack
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_api.v1.scoring_pb2 import CreateScorerRequest, ScoreRequest
+from cogserve_api.v1.scoring_pb2 import CreateScorerRequest, ScoreRequest, TraceRequest
 from cogserve_api.v1.scoring_pb2_grpc import ScoringServiceStub
 from cogserve_specs.agents.fittable import MOST_WORK, FittableSpec
 from cogserve_specs.base import InputError
 
 _WORK_PER_CALL = 1e9
 _REPLAYS_PER_CALL = 50_000
+_NUMBERS_PER_CALL = 2_000_000
 
 
 class Likelihood(Cohort):
@@ -36,7 +37,11 @@ class Likelihood(Cohort):
         lengths, person = np.diff(starts), data.person_numbers()[starts[:-1]]
         self._sessions = np.bincount(person)
         self._first_session = np.cumsum(self._sessions) - self._sessions
-        self._work = np.bincount(person, agent.scoring_work(lengths.astype(float), len(data.labels), draws))
+        self._lengths, self._session_work = (
+            lengths,
+            agent.scoring_work(lengths.astype(float), len(data.labels), draws),
+        )
+        self._work = np.bincount(person, self._session_work)
         request = CreateScorerRequest(
             cohort=self.id,
             spec=agent.to_wire(),
@@ -58,7 +63,7 @@ class Likelihood(Cohort):
     def nll(self, person: Ints, parameters: Mapping[str, Floats]) -> Floats:
         """For each row, minus the log-likelihood of that person's choices under that row's parameters."""
         load = np.maximum(self._work[person] / _WORK_PER_CALL, self._sessions[person] / _REPLAYS_PER_CALL)
-        calls = np.split(np.arange(len(person)), np.flatnonzero(np.diff(np.cumsum(load) // 1)) + 1)
+        calls = _batches(load)
         total = np.empty(len(person))
         for rows in calls if len(person) else ():
             counts = self._sessions[person[rows]]
@@ -71,3 +76,24 @@ class Likelihood(Cohort):
             )
             total[rows] = -np.add.reduceat(np.frombuffer(self.stub.Score(request).log_probabilities), firsts)
         return total
+
+    def traces(self, parameters: Mapping[str, Floats]) -> Iterator[list[tuple[str, Floats]]]:
+        """Named values for all trials in order, some at a time, under each person's parameters."""
+        calls = _batches(self._session_work / _WORK_PER_CALL)
+        person, count = np.repeat(np.arange(len(self._sessions)), self._sessions), 1
+        for sessions in calls:
+            given = {name: pack(values[person[sessions]], np.float64) for name, values in parameters.items()}
+            request = TraceRequest(cohort=self.id, histories=pack(sessions, np.int32), parameters=given)
+            while left := self._lengths[sessions].sum() - request.first:
+                request.count = min(count, left)
+                regressors = self.stub.Trace(request).regressors
+                yield [(each.name, np.frombuffer(each.values)) for each in regressors]
+                request.first, count = (
+                    request.first + request.count,
+                    max(1, _NUMBERS_PER_CALL // len(regressors)),
+                )
+
+
+def _batches(load: Floats) -> list[Ints]:
+    """Runs of rows whose loads come to about 1."""
+    return np.split(np.arange(len(load)), np.flatnonzero(np.diff(np.cumsum(load) // 1)) + 1)

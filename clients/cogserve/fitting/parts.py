@@ -34,7 +34,7 @@ def estimate_all(jobs: Sequence[Job], pool: Workers, folder: Path | None) -> lis
     found = {number: _saved(folder, number) for number in range(len(parts))}
     waiting = {number: parts[number][1] for number, estimates in found.items() if estimates is None}
     finished = pool.map(
-        estimate, list(waiting.values()), "Fitting", [part.work() for part in waiting.values()]
+        estimate, list(waiting.values()), "Fitting", [part.work().sum() for part in waiting.values()]
     )
     for number, estimates in zip(waiting, finished, strict=True):
         found[number] = estimates

@@ -25,7 +25,7 @@ from cogserve_api.arrays import Floats
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError, TaskSpec, named_files
 from cogserve_specs.files import Source
-from cogserve_specs.fit import CHANCE, DataSpec, Model, Recovery, load_with
+from cogserve_specs.fit import CHANCE, Candidate, DataSpec, Recovery, load_with
 from cogserve_specs.tasks.bandit import BanditSpec
 from cogserve_specs.tasks.iowa import IowaSpec
 
@@ -114,7 +114,7 @@ def _setting(task: TaskSpec) -> Setting:
     return setting_of(task.kind, list(task.options), np.array(ends), task.forgone)
 
 
-def _true_values(spec: Recovery, model: Model, setting: Setting) -> pd.DataFrame:
+def _true_values(spec: Recovery, model: Candidate, setting: Setting) -> pd.DataFrame:
     ranges = model.ranges(setting.payoff_size)
     random = np.random.default_rng([spec.seed, digest(model.title.encode())])
     if spec.parameters is None:
@@ -144,7 +144,7 @@ def _known_values(fits: Table, name: str) -> Floats:
 
 
 def _simulate(
-    spec: Recovery, model: Model, truth: pd.DataFrame, setting: Setting, services: Services
+    spec: Recovery, model: Candidate, truth: pd.DataFrame, setting: Setting, services: Services
 ) -> ChoiceData:
     """Through the same run, trial table and reader as a user's own simulation."""
     experiment = {
@@ -178,7 +178,7 @@ def _summarise(parameters: pd.DataFrame) -> pd.DataFrame:
                 "not_identified": 1 - len(each) / len(everybody),
             }
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows) if rows else parameters[["model", "parameter"]]
 
 
 def _confusion(fits: pd.DataFrame) -> pd.DataFrame:

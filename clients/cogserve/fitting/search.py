@@ -36,6 +36,10 @@ class Points(NamedTuple):
 
 def minimise(surface: Surface, problems: int, effort: float, seed: int) -> Points:
     """Screen the whole space, descend a little from many places, and finish the better descents."""
+    if not surface.dimensions:  # every parameter is fixed
+        return Points(
+            np.zeros((problems, 1, 0)), surface.cost(np.arange(problems), np.zeros((problems, 0)))[:, None]
+        )
     # On a rough surface, more starts would only find luckier draws.
     starts = max(2, round(effort * surface.dimensions * (3 if surface.rough else 10)))
     count = _SCREENED_PER_START * starts

@@ -1,6 +1,6 @@
 """What models are told about the task that each person played. None of it comes from another's rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from cogserve.data.choice_data import ChoiceData
 from cogserve_api.arrays import Floats
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_specs.fit import Model
+from cogserve_specs.fit import Candidate
 
 IOWA_UNIT = 100
 
@@ -22,7 +22,7 @@ class Setting(NamedTuple):
 class Group(NamedTuple):
     """People whom a model meets on the same terms, so that one cohort can serve them."""
 
-    model: Model  # with all that it takes from the task fixed
+    model: Candidate  # with all that it takes from the task fixed
     payoff_size: float
     data: ChoiceData
 
@@ -36,28 +36,28 @@ def setting_of(kind: str, labels: list[str], rewards: Floats, forgone: bool) -> 
     return Setting(task, 10 ** round(np.log10(np.median(paid))) if len(paid) else 1)
 
 
-def together(model: Model, data: ChoiceData, setting: Setting | None = None) -> Group:
+def together(model: Candidate, data: ChoiceData, setting: Setting | None = None) -> Group:
     """Everybody as one group: on a task that is known, or else as all their payoffs show it."""
     setting = setting or _shown_by(data.task, data.trials.reward.to_numpy())
     return Group(settled(model, setting), setting.payoff_size, data)
 
 
-def apart(model: Model, data: ChoiceData) -> Iterator[Group]:
+def apart(model: Candidate, data: ChoiceData) -> Iterator[Group]:
     """Each person on the terms of their own rows."""
-    scales = model.ranges(10) != model.ranges(1)
+    scales, from_task = model.ranges(10) != model.ranges(1), _from_task(model)
     for own in data.by_options():
         terms = []
         for rewards in np.split(own.trials.reward.to_numpy(), own.person_starts()[1:-1]):
             setting = _shown_by(data.task, rewards)
-            terms.append((setting.payoff_size if scales else 1, *_from_task(model, setting).items()))
+            terms.append((setting.payoff_size if scales else 1, *from_task(setting).items()))
         group_of, distinct = pd.factorize(pd.Series(terms))
         group_of = group_of[own.person_numbers()]
         for number, (payoff_size, *settings) in enumerate(distinct):
             yield Group(_with_fixed(model, dict(settings)), payoff_size, own.rows(group_of == number))
 
 
-def settled(model: Model, setting: Setting) -> Model:
-    return _with_fixed(model, _from_task(model, setting))
+def settled(model: Candidate, setting: Setting) -> Candidate:
+    return _with_fixed(model, _from_task(model)(setting))
 
 
 def task_of(data: ChoiceData) -> TaskInfo:
@@ -65,7 +65,7 @@ def task_of(data: ChoiceData) -> TaskInfo:
     return TaskInfo(actions=data.labels, forgone=data.forgone is not None)
 
 
-def settings_from_task(model: Model) -> list[str]:
+def settings_from_task(model: Candidate) -> list[str]:
     """The fields that say how the model reads payoffs. Estimates mean the same only with the same values."""
     return [name for name in model.agent().settings_from(0, 0, 0) if name not in model.ranges()]
 
@@ -74,11 +74,18 @@ def _shown_by(kind: str, rewards: Floats) -> Setting:
     return setting_of(kind, [], rewards, forgone=False)
 
 
-def _from_task(model: Model, setting: Setting) -> dict[str, float | bool]:
-    agent, task = model.agent(), setting.task
-    found = agent.settings_from(task.reward_low, task.reward_high, task.reward_unit)
-    return {name: found[name] for name in settings_from_task(model) if getattr(agent, name) is None}
+def _from_task(model: Candidate) -> Callable[[Setting], dict[str, float | bool]]:
+    agent = model.agent()
+    unset = [name for name in settings_from_task(model) if getattr(agent, name) is None]
+
+    def settings(setting: Setting) -> dict[str, float | bool]:
+        found = agent.settings_from(
+            setting.task.reward_low, setting.task.reward_high, setting.task.reward_unit
+        )
+        return {name: found[name] for name in unset}
+
+    return settings
 
 
-def _with_fixed(model: Model, settings: dict[str, float | bool]) -> Model:
+def _with_fixed(model: Candidate, settings: dict[str, float | bool]) -> Candidate:
     return model.model_copy(update={"fixed": {**model.fixed, **settings}})

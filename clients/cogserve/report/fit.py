@@ -13,7 +13,7 @@ from cogserve.fitting.checks import GOOD, SWITCHES
 from cogserve.fitting.setting import settings_from_task
 from cogserve.report.page import Block, Code, Plot, Section, number, save_figure, with_interval, write_page
 from cogserve.report.plots import COLOURS, panels, styled
-from cogserve_specs.fit import CHANCE, OBSERVED, Fit, Model
+from cogserve_specs.fit import CHANCE, OBSERVED, Candidate, Fit
 
 if TYPE_CHECKING:
     from cogserve.fitting.fit import Fits
@@ -132,7 +132,7 @@ def _curve(axes: Axes, trial: pd.Series, rows: pd.DataFrame, colour: str, source
     )
 
 
-def _estimates(model: Model, results: "Fits") -> Iterator[Block]:
+def _estimates(model: Candidate, results: "Fits") -> Iterator[Block]:
     fits = results.fits[results.fits.model == model.title]
     fixed = [f"{name} is fixed at {value}." for name, value in model.fixed.items()]
     from_task = [
@@ -146,7 +146,8 @@ def _estimates(model: Model, results: "Fits") -> Iterator[Block]:
             f"{flag} ({count})" for flag, count in flagged.str.split("; ").explode().value_counts().items()
         )
         yield f"Flagged: {len(flagged):,} of {len(fits):,} fits. The flags are: {causes}."
-    parameters = results.parameters[results.parameters.model == model.title]
+    if (parameters := results.parameters[results.parameters.model == model.title]).empty:
+        return
     describe = _one_estimate if len(fits) == 1 else _many_estimates
     yield pd.DataFrame(
         {"parameter": name, "range": _alternatives(_ranges(each)), **describe(each)}

@@ -19,7 +19,7 @@ def write_report(folder: Path, spec: Recovery, results: "Recovered") -> None:
     confusion = _confusion(results.confusion)
     save_figure(confusion.figure, folder / "confusion.pdf")
     sections = [Section("Model recovery", [confusion])]
-    for model in spec.models:
+    for model in (model for model in spec.models if model.ranges()):
         table = results.recovery[results.recovery.model == model.title].drop(columns="model")
         blocks = [_scatter(results.parameters[results.parameters.model == model.title])]
         sections.append(

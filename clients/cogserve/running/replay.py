@@ -78,7 +78,7 @@ def replayed(
                 "choices: must be at least 1, and no more than the participant made while learning"
             )
         wanted = [("condition", "=", condition), ("participant", "=", participant)]
-        stored = pd.read_parquet(folder / "participants.parquet", filters=wanted)["return"].tolist()
+        stored = pd.read_parquet(results.folder / "participants.parquet", filters=wanted)["return"].tolist()
         if schedule.returns != stored[: len(schedule.returns)]:
             raise InputError(f"this machine or install does not repeat the run in {folder} exactly")
         yield session

@@ -58,6 +58,11 @@ class LiveServiceStub:
                 request_serializer=cogserve__api_dot_v1_dot_live__pb2.RespondRequest.SerializeToString,
                 response_deserializer=cogserve__api_dot_v1_dot_live__pb2.RespondResponse.FromString,
                 _registered_method=True)
+        self.ExplainModel = channel.unary_unary(
+                '/cogserve_api.v1.LiveService/ExplainModel',
+                request_serializer=cogserve__api_dot_v1_dot_live__pb2.ExplainModelRequest.SerializeToString,
+                response_deserializer=cogserve__api_dot_v1_dot_live__pb2.ExplainModelResponse.FromString,
+                _registered_method=True)
         self.ListAgents = channel.unary_unary(
                 '/cogserve_api.v1.LiveService/ListAgents',
                 request_serializer=cogserve__api_dot_v1_dot_live__pb2.ListAgentsRequest.SerializeToString,
@@ -98,6 +103,13 @@ class LiveServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExplainModel(self, request, context):
+        """For an agent that is a `Model`: what lay behind its latest choice. IBL has its own, in IblService.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListAgents(self, request, context):
         """Names the live agents, stored ones included.
         """
@@ -122,6 +134,11 @@ def add_LiveServiceServicer_to_server(servicer, server):
                     servicer.Respond,
                     request_deserializer=cogserve__api_dot_v1_dot_live__pb2.RespondRequest.FromString,
                     response_serializer=cogserve__api_dot_v1_dot_live__pb2.RespondResponse.SerializeToString,
+            ),
+            'ExplainModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExplainModel,
+                    request_deserializer=cogserve__api_dot_v1_dot_live__pb2.ExplainModelRequest.FromString,
+                    response_serializer=cogserve__api_dot_v1_dot_live__pb2.ExplainModelResponse.SerializeToString,
             ),
             'ListAgents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAgents,
@@ -219,6 +236,33 @@ class LiveService:
             '/cogserve_api.v1.LiveService/Respond',
             cogserve__api_dot_v1_dot_live__pb2.RespondRequest.SerializeToString,
             cogserve__api_dot_v1_dot_live__pb2.RespondResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExplainModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cogserve_api.v1.LiveService/ExplainModel',
+            cogserve__api_dot_v1_dot_live__pb2.ExplainModelRequest.SerializeToString,
+            cogserve__api_dot_v1_dot_live__pb2.ExplainModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

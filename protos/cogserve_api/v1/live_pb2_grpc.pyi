@@ -48,6 +48,8 @@ class LiveServiceStub:
     """Asks for a choice. The previous one must have had its response, which may come in this call."""
     Respond: _grpc.UnaryUnaryMultiCallable[_live_pb2.RespondRequest, _live_pb2.RespondResponse]
     """Says what came of a choice."""
+    ExplainModel: _grpc.UnaryUnaryMultiCallable[_live_pb2.ExplainModelRequest, _live_pb2.ExplainModelResponse]
+    """For an agent that is a `Model`: what lay behind its latest choice. IBL has its own, in IblService."""
     ListAgents: _grpc.UnaryUnaryMultiCallable[_live_pb2.ListAgentsRequest, _live_pb2.ListAgentsResponse]
     """Names the live agents, stored ones included."""
 
@@ -71,6 +73,8 @@ class LiveServiceAsyncStub(LiveServiceStub):
     """Asks for a choice. The previous one must have had its response, which may come in this call."""
     Respond: _aio.UnaryUnaryMultiCallable[_live_pb2.RespondRequest, _live_pb2.RespondResponse]  # type: ignore[assignment]
     """Says what came of a choice."""
+    ExplainModel: _aio.UnaryUnaryMultiCallable[_live_pb2.ExplainModelRequest, _live_pb2.ExplainModelResponse]  # type: ignore[assignment]
+    """For an agent that is a `Model`: what lay behind its latest choice. IBL has its own, in IblService."""
     ListAgents: _aio.UnaryUnaryMultiCallable[_live_pb2.ListAgentsRequest, _live_pb2.ListAgentsResponse]  # type: ignore[assignment]
     """Names the live agents, stored ones included."""
 
@@ -109,6 +113,14 @@ class LiveServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_live_pb2.RespondResponse, _abc.Awaitable[_live_pb2.RespondResponse]]:
         """Says what came of a choice."""
+
+    @_abc_1.abstractmethod
+    def ExplainModel(
+        self,
+        request: _live_pb2.ExplainModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_live_pb2.ExplainModelResponse, _abc.Awaitable[_live_pb2.ExplainModelResponse]]:
+        """For an agent that is a `Model`: what lay behind its latest choice. IBL has its own, in IblService."""
 
     @_abc_1.abstractmethod
     def ListAgents(

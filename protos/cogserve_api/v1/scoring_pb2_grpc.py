@@ -46,6 +46,11 @@ class ScoringServiceStub:
                 request_serializer=cogserve__api_dot_v1_dot_scoring__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=cogserve__api_dot_v1_dot_scoring__pb2.ScoreResponse.FromString,
                 _registered_method=True)
+        self.Trace = channel.unary_unary(
+                '/cogserve_api.v1.ScoringService/Trace',
+                request_serializer=cogserve__api_dot_v1_dot_scoring__pb2.TraceRequest.SerializeToString,
+                response_deserializer=cogserve__api_dot_v1_dot_scoring__pb2.TraceResponse.FromString,
+                _registered_method=True)
 
 
 class ScoringServiceServicer:
@@ -67,6 +72,13 @@ class ScoringServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Trace(self, request, context):
+        """Replays in the same way, and says what the model made of each trial.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ScoringServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -79,6 +91,11 @@ def add_ScoringServiceServicer_to_server(servicer, server):
                     servicer.Score,
                     request_deserializer=cogserve__api_dot_v1_dot_scoring__pb2.ScoreRequest.FromString,
                     response_serializer=cogserve__api_dot_v1_dot_scoring__pb2.ScoreResponse.SerializeToString,
+            ),
+            'Trace': grpc.unary_unary_rpc_method_handler(
+                    servicer.Trace,
+                    request_deserializer=cogserve__api_dot_v1_dot_scoring__pb2.TraceRequest.FromString,
+                    response_serializer=cogserve__api_dot_v1_dot_scoring__pb2.TraceResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -137,6 +154,33 @@ class ScoringService:
             '/cogserve_api.v1.ScoringService/Score',
             cogserve__api_dot_v1_dot_scoring__pb2.ScoreRequest.SerializeToString,
             cogserve__api_dot_v1_dot_scoring__pb2.ScoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Trace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cogserve_api.v1.ScoringService/Trace',
+            cogserve__api_dot_v1_dot_scoring__pb2.TraceRequest.SerializeToString,
+            cogserve__api_dot_v1_dot_scoring__pb2.TraceResponse.FromString,
             options,
             channel_credentials,
             insecure,

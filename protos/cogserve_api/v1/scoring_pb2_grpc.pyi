@@ -39,6 +39,8 @@ class ScoringServiceStub:
     """Hands over the histories, once."""
     Score: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.ScoreRequest, _scoring_pb2.ScoreResponse]
     """Replays a history through a new agent, for each row of a matrix of parameters."""
+    Trace: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.TraceRequest, _scoring_pb2.TraceResponse]
+    """Replays in the same way, and says what the model made of each trial."""
 
 @_typing.type_check_only
 class ScoringServiceAsyncStub(ScoringServiceStub):
@@ -51,6 +53,8 @@ class ScoringServiceAsyncStub(ScoringServiceStub):
     """Hands over the histories, once."""
     Score: _aio.UnaryUnaryMultiCallable[_scoring_pb2.ScoreRequest, _scoring_pb2.ScoreResponse]  # type: ignore[assignment]
     """Replays a history through a new agent, for each row of a matrix of parameters."""
+    Trace: _aio.UnaryUnaryMultiCallable[_scoring_pb2.TraceRequest, _scoring_pb2.TraceResponse]  # type: ignore[assignment]
+    """Replays in the same way, and says what the model made of each trial."""
 
 class ScoringServiceServicer(metaclass=_abc_1.ABCMeta):
     """Says how likely a model finds recorded choices. Uploaded histories are a cohort that never changes:
@@ -72,5 +76,13 @@ class ScoringServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_scoring_pb2.ScoreResponse, _abc.Awaitable[_scoring_pb2.ScoreResponse]]:
         """Replays a history through a new agent, for each row of a matrix of parameters."""
+
+    @_abc_1.abstractmethod
+    def Trace(
+        self,
+        request: _scoring_pb2.TraceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_scoring_pb2.TraceResponse, _abc.Awaitable[_scoring_pb2.TraceResponse]]:
+        """Replays in the same way, and says what the model made of each trial."""
 
 def add_ScoringServiceServicer_to_server(servicer: ScoringServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -17,6 +17,7 @@ from cogserve_services.serving.live.agent import LiveAgent
 from cogserve_services.serving.live.journal import Journal
 from cogserve_specs.base import AgentSpec, TaskSpec
 from cogserve_specs.kinds import AGENTS, TASKS, Kinds
+from cogserve_specs.model_spec import ModelSpec
 
 _ACTIONS = ("left", "right")
 _PHYSICS = [
@@ -60,8 +61,9 @@ def rehearse(service: str) -> None:
 
 
 def _specs(kinds: Kinds[Any], service: str) -> Iterator[Any]:
-    for kind in kinds.built_in:
-        if (spec_class := kinds.spec_class(kind)).service == service:
+    for spec_class in kinds.spec_classes():
+        kind = spec_class.model_fields["kind"].default
+        if spec_class.service == service and (kind in kinds.built_in or issubclass(spec_class, ModelSpec)):
             yield from map(spec_class.model_validate, _SETTINGS.get(kind, [{}]))
 
 

@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from cogserve_api.arrays import MESSAGE_BYTES, unpack, unpack_indices, unpack_numbers
+from cogserve_api.arrays import MESSAGE_BYTES, Floats, Ints, unpack, unpack_indices, unpack_numbers
 from cogserve_api.errors import InvalidArgument, ResourceExhausted, require
 from cogserve_api.v1 import scoring_pb2 as pb
 from cogserve_services.interfaces import State
@@ -31,6 +31,10 @@ class ScoringService:
         with self.cohorts.reading(request.cohort, HostedScorer) as hosted:
             return hosted.score(request)
 
+    def Trace(self, request: pb.TraceRequest, _: object) -> pb.TraceResponse:
+        with self.cohorts.reading(request.cohort, HostedScorer) as hosted:
+            return hosted.trace(request)
+
 
 class HostedScorer(Hosted):
     spec: FittableSpec
@@ -46,16 +50,40 @@ class HostedScorer(Hosted):
         )
 
     def score(self, request: pb.ScoreRequest) -> pb.ScoreResponse:
+        history, parameters, scores = self._read(request, request.by_trial)
+        self.scorer.score(history, parameters, scores)
+        return pb.ScoreResponse(log_probabilities=scores.values.tobytes())
+
+    def trace(self, request: pb.TraceRequest) -> pb.TraceResponse:
+        history, parameters, scores = self._read(request, by_trial=True)
+        wanted = range(request.first, request.first + request.count)
+        require(
+            wanted and wanted.stop <= len(scores.values),
+            "count: it must be at least 1, and within the trials",
+        )
+        if 8 * len(wanted) * self.histories.open.shape[1] > MESSAGE_BYTES:
+            raise ResourceExhausted("count: the trials are too many for one call")
+        own = self.scorer.trace(history, parameters, scores, wanted)
+        found = [("probability", np.exp(scores.values[wanted.start : wanted.stop])), *own]
+        return pb.TraceResponse(
+            regressors=[pb.Regressor(name=name, values=values.tobytes()) for name, values in found]
+        )
+
+    def _read(
+        self, request: pb.ScoreRequest | pb.TraceRequest, by_trial: bool
+    ) -> tuple[Ints, dict[str, Floats], Scores]:
         history = unpack_indices(request.histories, "histories")
         known = len(history) and 0 <= history.min() <= history.max() < len(self.lengths)
         require(known, f"histories: give one or more, from 0 to {len(self.lengths) - 1}")
-        answers = self.lengths[history] if request.by_trial else np.ones_like(history)
-        if 64 * answers.sum() > MESSAGE_BYTES or self.work[history].sum() > MOST_WORK:
+        answers = self.lengths[history] if by_trial else np.ones_like(history)
+        if (8 if by_trial else 64) * answers.sum() > MESSAGE_BYTES or self.work[history].sum() > MOST_WORK:
             raise ResourceExhausted("histories: they are too many or too long for one call")
         parameters = read_parameters(self.spec, request.parameters, len(history))
-        scores = Scores(np.zeros(answers.sum()), np.cumsum(answers) - answers, int(request.by_trial))
-        self.scorer.score(history, parameters, scores)
-        return pb.ScoreResponse(log_probabilities=scores.values.tobytes())
+        return (
+            history,
+            parameters,
+            Scores(np.zeros(answers.sum()), np.cumsum(answers) - answers, int(by_trial)),
+        )
 
     def arrays(self) -> State:
         return self.histories._asdict()

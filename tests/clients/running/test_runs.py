@@ -246,6 +246,7 @@ def test_a_folder_may_be_named_like_an_address(tmp_path, monkeypatch):
         "agent": {"kind": "wsls"},
     }
     assert len(cogserve.run(spec, "run-12:30").trials) == 40
+    assert cogserve.Agent.from_run("run-12:30", participant=1).decision == 1
     assert len(cogserve.fit("run-12:30", "fit-12:30", task="iowa", models="wsls").fits) == 2
 
 

@@ -11,6 +11,7 @@ from cogserve_api.live_messages import decision_message
 from cogserve_api.v1 import live_pb2 as pb
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.hosted import read_spec
+from cogserve_services.serving.live.agent import LiveAgent
 
 
 class LiveService:
@@ -33,6 +34,15 @@ class LiveService:
 
     def Respond(self, request: pb.RespondRequest, _: object) -> pb.RespondResponse:
         return self.agents.change(request.name, request, lambda number: pb.RespondResponse(decision=number))
+
+    def ExplainModel(self, request: pb.ExplainModelRequest, _: object) -> pb.ExplainModelResponse:
+        with self.host.cohorts.reading(request.name, LiveAgent) as agent:
+            situation, reply = agent.latest(0), pb.ExplainModelResponse()
+            reasons, options = agent.learner.reasons(situation), agent.cohort.options
+            for position, label in enumerate(options.labels[options.rows(situation.option_set[0])]):
+                numbers = [pb.NamedNumber(name=name, value=values[position]) for name, values in reasons]
+                reply.options.add(label=label, numbers=numbers)
+            return reply
 
     def ListAgents(self, request: pb.ListAgentsRequest, _: object) -> pb.ListAgentsResponse:
         return pb.ListAgentsResponse(names=self.agents.names())

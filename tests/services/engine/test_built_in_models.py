@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 import cogserve
 from cogserve.data.choices import read_choices
-from cogserve_specs.fit import DataSpec, Model
+from cogserve_specs.fit import Candidate, DataSpec
 from tests.scoring import history, likelihood, path_misfit, probabilities, simulated
 
 KINDS = ["wsls", "q_learning", "pvl_delta", "pvl_decay", "vpp", "orl"]
@@ -54,7 +54,7 @@ def reference(kind, actions, payoffs, **p):
 @pytest.mark.parametrize("seed", range(3))
 def test_scores_follow_the_published_equations(kind, seed):
     chance = np.random.default_rng(seed)
-    p = {name: chance.uniform(*span.typical) for name, span in Model(kind=kind).ranges().items()}
+    p = {name: chance.uniform(*span.typical) for name, span in Candidate(kind=kind).ranges().items()}
     actions, rewards = chance.integers(4, size=60), chance.choice([100, 50, 0, -25, -200, -1150], 60)
     is_open = (chance.random((60, 4)) < 0.8) | np.eye(4, dtype=bool)[actions]
     expected = np.array(list(reference(kind, actions, rewards / 100, **p))) * is_open
@@ -101,7 +101,7 @@ def test_the_many_labs_reference_likelihoods_agree(outside_data, kind):
     names = fits.n_trials.astype(str) + "/Subj_" + fits.subject_id.astype(str)
     person = pd.Index(data.trials.participant.unique()).get_indexer(names)
     with likelihood(data, kind) as scorer:
-        nll = scorer.nll(person, {name: fits[name].to_numpy() for name in Model(kind=kind).ranges()})
+        nll = scorer.nll(person, {name: fits[name].to_numpy() for name in Candidate(kind=kind).ranges()})
     assert len(nll) == 617
     assert nll == pytest.approx(fits.negative_log_likelihood.to_numpy(), abs=1e-6, rel=0)
 

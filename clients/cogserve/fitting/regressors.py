@@ -1,0 +1,69 @@
+"""What each fitted model made of each trial: its choice probabilities, values and prediction errors."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cogserve import folders
+from cogserve.data.choice_data import ChoiceData
+from cogserve.fitting.estimation import POOLED, Job
+
+_TRIALS_AT_ONCE = 100_000
+_KEYS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("participant", "model", "session")),
+        *((name, pa.int64()) for name in ("trial", "file_row")),
+        ("file_trial", pa.float64()),
+        ("choice", pa.string()),
+        ("reward", pa.float64()),
+    ]
+)
+
+
+def regressors(jobs: Sequence[Job], fits: pd.DataFrame) -> pd.DataFrame:
+    table: pd.DataFrame = pa.concat_tables(_tables(jobs, fits), promote_options="default").to_pandas()
+    return table
+
+
+def write_regressors(path: Path, jobs: Sequence[Job], fits: pd.DataFrame) -> None:
+    """A piece at a time. Columns differ between models and options, so a first trial of each goes ahead."""
+    schema = pa.unify_schemas([table.schema for table in _tables(jobs, fits, first_trial_only=True)])
+    with folders.replacing(path) as scratch, pq.ParquetWriter(scratch, schema) as writer:
+        for table in _tables(jobs, fits):
+            writer.write_table(pa.concat_tables([schema.empty_table(), table], promote_options="default"))
+
+
+def _tables(jobs: Sequence[Job], fits: pd.DataFrame, first_trial_only: bool = False) -> Iterator[Any]:
+    for job in jobs:
+        estimates = fits[fits.model == job.group.model.title].set_index("participant")[job.space.names]
+        for data in job.group.data.by_options():
+            starts = data.person_starts()
+            edges = starts[np.unique(starts[:-1] // _TRIALS_AT_ONCE, return_index=True)[1]]
+            for first, end in [(0, 1)] if first_trial_only else pairwise([*edges, starts[-1]]):
+                yield from _traced(job, data.rows(slice(first, end)), estimates)
+
+
+def _traced(job: Job, data: ChoiceData, estimates: pd.DataFrame) -> Iterator[Any]:
+    trials, people = data.trials, data.trials.participant.unique()
+    own = estimates.loc[[POOLED] * len(people) if job.pooled else people]
+    keys = trials.assign(
+        model=job.group.model.title,
+        trial=trials.groupby("participant", sort=False).cumcount() + 1,
+        choice=np.array(data.labels, object)[trials.action],
+    )
+    keys_table, first = pa.Table.from_pandas(keys, _KEYS, preserve_index=False).replace_schema_metadata(), 0
+    with job.likelihood(data, rescoring=True) as likelihood:
+        for columns in likelihood.traces({str(name): own[name].to_numpy() for name in own}):
+            table = keys_table.slice(first, len(columns[0][1]))
+            for name, values in columns:
+                while name in table.schema.names:  # an option's label, or a model's own name, has met another
+                    name += "_"
+                table = table.append_column(name, pa.array(values))
+            first += len(table)
+            yield table

@@ -1,0 +1,1 @@
+"""The reinforcement-learning models that the Iowa literature compares. Ranges follow that literature."""
