@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 from pydantic import Field, create_model, model_validator
 
@@ -86,19 +86,17 @@ def make_spec_class(model: type[Model], digest: str | None) -> None:
     declared, base = members(model), model.spec_base or ModelSpec
     parameters = {name: value for name, value in declared.items() if isinstance(value, Parameter)}
     _check(model, declared, base)
-    fields: dict[str, Any] = {name: (float, _field(each)) for name, each in parameters.items()}
+    kind: Any = Literal[model.kind]
+    fields: dict[str, Any] = {"kind": (kind, model.kind)}
+    fields |= {name: (float, _field(each)) for name, each in parameters.items()}
     if digest:
         fields["digest"] = (
             str,
             Field(default=digest, description="Of the model's code. It is filled in for you."),
         )
-    kind: Any = Literal[model.kind]
-    made: Any = create_model(
-        f"{model.__name__}Spec",
-        __base__=base,
-        __doc__=model.__doc__,
-        kind=(kind, model.kind),
-        **fields,
+    made = cast(
+        "type[ModelSpec]",
+        create_model(f"{model.__name__}Spec", __base__=base, __doc__=model.__doc__, **fields),
     )
     made.model, made.code, made.choice_rule = model, code_digest(model), model.choice_rule
     made.free, made.per_member = {name: _range(each) for name, each in parameters.items()}, tuple(parameters)
