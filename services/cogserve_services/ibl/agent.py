@@ -11,11 +11,11 @@ from cogserve_api.errors import FailedPrecondition, require
 from cogserve_api.live import END_OF_TIME, Advance, Forget, MemoryEdit, Remember, later
 from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1.play_pb2 import Feature
-from cogserve_services.ibl import deciding, memory
 from cogserve_services.ibl.encoding import Encoding, Options
-from cogserve_services.ibl.equations import Parameters, Similarities, read_parameters, tabulate_powers
 from cogserve_services.ibl.explanation import Blend, explain
-from cogserve_services.ibl.memory import LATEST_TIME, Memory, Occurrences
+from cogserve_services.ibl.fast import deciding, storage
+from cogserve_services.ibl.fast.blending import Parameters, Similarities, read_parameters, tabulate_powers
+from cogserve_services.ibl.fast.storage import LATEST_TIME, Memory, Occurrences
 from cogserve_services.ibl.untried import Untried
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
 from cogserve_specs.agents.ibl import IblSpec
@@ -42,11 +42,11 @@ class IblAgent(Learner[IblSpec]):
         self._lapses = self.lapse.any()
         self.decays = np.empty(len(self.parameters.powers))
         self.decays[self.parameters.decay_row] = self.parameters.decay
-        self.memory = memory.empty_memory(cohort.size, len(self.encoding.partial_names), *room)
+        self.memory = storage.empty_memory(cohort.size, len(self.encoding.partial_names), *room)
         if spec.instances:
             outcomes = [prior.outcome for prior in spec.instances]
             priors = _given(*self.encoding.encode_priors(spec.instances), outcomes)
-            self.memory = memory.rewritten(self.memory, np.arange(cohort.size), priors)
+            self.memory = storage.rewritten(self.memory, np.arange(cohort.size), priors)
 
     def choose(self, members: Ints, situation: Situation) -> Ints:
         values = self.values(members, situation)
@@ -103,7 +103,7 @@ class IblAgent(Learner[IblSpec]):
     def revise(self, member: int, choices_ago: int, reward: float) -> None:
         choice = int(self.clocks.choices[member]) - choices_ago
         self._make_room(1)
-        found = choice > 0 and memory.revise(self.memory, choice, reward)
+        found = choice > 0 and storage.revise(self.memory, choice, reward)
         require(found, "result.decision: it was skipped, or has been forgotten")
         self.clocks.stream_at_choice[member] = 0
 
@@ -152,7 +152,7 @@ class IblAgent(Learner[IblSpec]):
         overwrite(self.clocks._asdict(), saved)
         counters = np.array(self.clocks[:3])
         require(0 <= counters.min() <= counters.max() < LATEST_TIME, "snapshot: its clocks are damaged")
-        self.memory = memory.checked(Memory(**stored), self.memory, self.clocks.learned_at)
+        self.memory = storage.checked(Memory(**stored), self.memory, self.clocks.learned_at)
 
     def values(self, members: Ints, situation: Situation, greedy_streams: Keys = NOT_GREEDY) -> Floats:
         """Start a decision, and give each member's blended values. Given streams, only look."""
@@ -171,7 +171,7 @@ class IblAgent(Learner[IblSpec]):
         )
 
     def occurrences(self, member: int) -> Occurrences:
-        return memory.read(self.memory, member)
+        return storage.read(self.memory, member)
 
     def tabulate_ages(self, ages: int) -> None:
         if self.parameters.powers.shape[1] < ages:
@@ -193,9 +193,9 @@ class IblAgent(Learner[IblSpec]):
         if instances > self.memory.key.shape[1]:
             instances = int(self.memory.instances.max()) + more
         if occurrences > self.memory.time.shape[1]:
-            occurrences = memory.most_occurrences(self.memory) + more
+            occurrences = storage.most_occurrences(self.memory) + more
         if instances > self.memory.key.shape[1] or occurrences > self.memory.time.shape[1]:
-            self.memory = memory.with_room(self.memory, instances, occurrences)
+            self.memory = storage.with_room(self.memory, instances, occurrences)
         self._most_instances, self._most_occurrences = instances, occurrences
 
     def _forget_sizes(self) -> None:
@@ -205,7 +205,7 @@ class IblAgent(Learner[IblSpec]):
         return demonstration.reward
 
     def _rewrite(self, member: int, table: Occurrences) -> None:
-        self.memory = memory.rewritten(self.memory, member, table)
+        self.memory = storage.rewritten(self.memory, member, table)
         self._forget_sizes()
         self.clocks.stream_at_choice[member] = 0
 

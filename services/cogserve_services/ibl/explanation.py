@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
-from cogserve_services.ibl.deciding import Clocks
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.equations import Parameters, Retrievals, Similarities, ask, blend, workspace
-from cogserve_services.ibl.memory import (
+from cogserve_services.ibl.fast.blending import Parameters, Retrievals, Similarities, ask, blend, workspace
+from cogserve_services.ibl.fast.deciding import Clocks
+from cogserve_services.ibl.fast.storage import (
     Occurrences,
     empty_memory,
     matching,

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys, grown
-from cogserve_services.ibl import lockstep, memory
 from cogserve_services.ibl.agent import NOT_GREEDY, IblAgent
-from cogserve_services.ibl.lockstep import BLOCK, MOST_INSTANCES, Tally
-from cogserve_services.ibl.memory import Occurrences
+from cogserve_services.ibl.fast import lockstep, storage
+from cogserve_services.ibl.fast.lockstep import BLOCK, MOST_INSTANCES, Tally
+from cogserve_services.ibl.fast.storage import Occurrences
 from cogserve_services.interfaces import Cohort, Situation, State, Transitions
 from cogserve_specs.agents.ibl import IblSpec
 
@@ -117,6 +117,6 @@ class LockstepIbl(IblAgent):
     def _fall_out(self) -> None:
         if self.tally:
             instances = min(self.rows, int(np.count_nonzero(self.tally.rows)))
-            self.memory = memory.with_room(self.memory, instances, self.rows)
+            self.memory = storage.with_room(self.memory, instances, self.rows)
             lockstep.write_out(self.tally, self.rows, self.options.label_key, self.memory)
         self.tally = None

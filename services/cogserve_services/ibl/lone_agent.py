@@ -11,9 +11,9 @@ from cogserve_api.arrays import Floats, Ints
 from cogserve_api.errors import require
 from cogserve_services.bundles import bundle
 from cogserve_services.compiled import kernel, lean_kernel, unsigned
-from cogserve_services.ibl import deciding, memory
 from cogserve_services.ibl.agent import IblAgent
-from cogserve_services.ibl.memory import Memory
+from cogserve_services.ibl.fast import deciding, storage
+from cogserve_services.ibl.fast.storage import Memory
 from cogserve_services.interfaces import Cohort, Situation, State
 from cogserve_services.streams import best
 from cogserve_specs.agents.ibl import IblSpec
@@ -103,5 +103,5 @@ def _learn(model: Any, observation: Floats, option: int, reward: float) -> bool:
 
 @lean_kernel
 def _has_room(held: Memory, more: int) -> bool:
-    instances, occurrences = held.instances[0], memory.most_occurrences(held)
+    instances, occurrences = held.instances[0], storage.most_occurrences(held)
     return bool(instances + more <= held.key.shape[1] and occurrences + more <= held.time.shape[1])

@@ -8,13 +8,13 @@ from cogserve_api.arrays import Ints, Keys, grown
 from cogserve_api.errors import FailedPrecondition, ResourceExhausted, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_services import scaling
-from cogserve_services.ibl import matching
 from cogserve_services.ibl.credit import Credit, Experience, demonstrated_returns
-from cogserve_services.ibl.deciding import new_clocks
 from cogserve_services.ibl.encoding import Encoding
-from cogserve_services.ibl.equations import read_parameters
 from cogserve_services.ibl.explanation import Blend
-from cogserve_services.ibl.matching import FREQUENCY, PER_ACTION, POOLED, Instances, Method
+from cogserve_services.ibl.fast import matching
+from cogserve_services.ibl.fast.blending import read_parameters
+from cogserve_services.ibl.fast.deciding import new_clocks
+from cogserve_services.ibl.fast.matching import FREQUENCY, PER_ACTION, POOLED, Instances, Method
 from cogserve_services.ibl.matching_explanation import explain
 from cogserve_services.ibl.untried import Untried
 from cogserve_services.interfaces import (

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from cogserve_services.ibl.deciding import Clocks
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.equations import Parameters
 from cogserve_services.ibl.explanation import Blend
-from cogserve_services.ibl.matching import (
+from cogserve_services.ibl.fast.blending import Parameters
+from cogserve_services.ibl.fast.deciding import Clocks
+from cogserve_services.ibl.fast.matching import (
     ACTIVATION,
     LENGTH,
     PER_ACTION,

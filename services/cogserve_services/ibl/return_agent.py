@@ -8,7 +8,7 @@ from cogserve_api.sealed import nest, take_nested
 from cogserve_services.compiled import kernel, unsigned
 from cogserve_services.ibl.agent import IblAgent
 from cogserve_services.ibl.credit import Credit, Experience, demonstrated_returns
-from cogserve_services.ibl.memory import Memory, remember
+from cogserve_services.ibl.fast.storage import Memory, remember
 from cogserve_services.interfaces import Cohort, Situation, State, Transitions
 from cogserve_specs.agents.ibl import IblSpec
 

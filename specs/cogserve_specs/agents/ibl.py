@@ -108,7 +108,7 @@ class IblSpec(PrimedSpec, FittableSpec):
         "lapse": Range(0, 1, typical=(0, 0.15)),
     }
     choice_rule = "the highest blended value under activation noise, with lapses; its likelihood is simulated"
-    scorer = "cogserve_services.ibl.noisy_scorer:NoisyScorer"
+    scorer = "cogserve_services.ibl.fast.noisy_scorer:NoisyScorer"
     simulated_likelihood = True
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {

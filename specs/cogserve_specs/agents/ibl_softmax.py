@@ -24,7 +24,7 @@ class IblSoftmaxSpec(FittableSpec):
 
     service = "ibl"
     implementation = "cogserve_services.ibl.softmax_agent:IblSoftmaxAgent"
-    scorer = "cogserve_services.ibl.softmax_scorer:SoftmaxScorer"
+    scorer = "cogserve_services.ibl.fast.softmax_scorer:SoftmaxScorer"
     free = {
         "decay": Range(0, 10, typical=(0.2, 1.2), knee=0.3),
         "temperature": Range(0.05, 20, typical=(0.5, 1.5), knee=0.01),

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import cogserve
-from cogserve_services.ibl import memory, variants
+from cogserve_services.ibl import variants
 from cogserve_services.ibl.agent import IblAgent
+from cogserve_services.ibl.fast import storage
 
 SPECS = [
     {"default_utility": 5},
@@ -43,20 +44,20 @@ def test_a_lone_agent_equals_the_plain_form(spec, monkeypatch):
 
 
 def test_a_revision_equals_sorting_the_memory_afresh():
-    chance, held = np.random.default_rng(1), memory.empty_memory(1, 1, 61, 61)
+    chance, held = np.random.default_rng(1), storage.empty_memory(1, 1, 61, 61)
     times = np.arange(1, 61, dtype=np.int32)
     keys, features, outcomes = chance.integers(3, size=(3, 60))
-    table = memory.Occurrences(
+    table = storage.Occurrences(
         keys.astype(np.uint64), features[:, None] / 1, outcomes / 1, 0 * times, times, times
     )
-    held = memory.rewritten(held, 0, table)
+    held = storage.rewritten(held, 0, table)
     for choice, outcome in chance.integers(1, [61, 6], size=(300, 2)).tolist():
-        assert memory.revise(held, choice, float(outcome))
+        assert storage.revise(held, choice, float(outcome))
         table.outcome[choice - 1] = outcome
-        afresh = memory.rewritten(memory.empty_memory(1, 1), 0, table)
+        afresh = storage.rewritten(memory.empty_memory(1, 1), 0, table)
         assert held.instances == afresh.instances
-        np.testing.assert_equal(memory.read(held, 0), memory.read(afresh, 0))
-    assert not memory.revise(held, 61, 1.0)
+        np.testing.assert_equal(storage.read(held, 0), storage.read(afresh, 0))
+    assert not storage.revise(held, 61, 1.0)
 
 
 def test_an_expectation_stands_in_even_after_an_earlier_decision_was_revised(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.compiled import lean_kernel, unsigned_range
-from cogserve_services.ibl.equations import (
+from cogserve_services.ibl.fast.blending import (
     Parameters,
     Probes,
     Retrievals,
@@ -17,8 +17,8 @@ from cogserve_services.ibl.equations import (
     blend,
     workspace,
 )
-from cogserve_services.ibl.memory import Memory, matching
-from cogserve_services.ibl.replay import cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.replay import cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.storage import Memory, matching
 from cogserve_services.ibl.softmax_agent import Softmax, prefer, read_rule, without_noise
 from cogserve_services.scoring import Histories, Scorer, Scores
 from cogserve_services.softmax import log_probability

@@ -15,9 +15,9 @@ from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_api.errors import require
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.compiled import lean_kernel, unsigned
-from cogserve_services.ibl.equations import Parameters, trace
-from cogserve_services.ibl.memory import Memory, matching
-from cogserve_services.ibl.replay import cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.blending import Parameters, trace
+from cogserve_services.ibl.fast.replay import cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.storage import Memory, matching
 from cogserve_services.scoring import Histories, Scorer, Scores
 from cogserve_services.streams import scramble
 from cogserve_specs.agents.ibl import IblSpec

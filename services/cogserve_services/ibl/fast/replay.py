@@ -6,8 +6,8 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
 from cogserve_services.compiled import lean_kernel
-from cogserve_services.ibl.equations import Parameters, read_parameters, tabulate_powers
-from cogserve_services.ibl.memory import Memory, empty_memory, remember, with_room
+from cogserve_services.ibl.fast.blending import Parameters, read_parameters, tabulate_powers
+from cogserve_services.ibl.fast.storage import Memory, empty_memory, remember, with_room
 from cogserve_services.scoring import Histories
 from cogserve_specs.agents.ibl import IblSpec
 

@@ -8,7 +8,7 @@ import numpy as np
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.equations import (
+from cogserve_services.ibl.fast.blending import (
     Parameters,
     Probes,
     Retrievals,
@@ -17,7 +17,7 @@ from cogserve_services.ibl.equations import (
     blend,
     workspace,
 )
-from cogserve_services.ibl.memory import Memory, matching, remember, warm
+from cogserve_services.ibl.fast.storage import Memory, matching, remember, warm
 from cogserve_services.streams import best, open_streams, uniform
 
 _BATCH = 256

@@ -15,9 +15,9 @@ import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_services.compiled import kernel, lean_kernel
-from cogserve_services.ibl.deciding import Clocks
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.equations import Parameters
+from cogserve_services.ibl.fast.blending import Parameters
+from cogserve_services.ibl.fast.deciding import Clocks
 from cogserve_services.streams import best, uniform
 
 PER_ACTION, POOLED, FREQUENCY = range(3)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
 from cogserve_services.elementary import exp
-from cogserve_services.ibl.equations import Parameters, activation
-from cogserve_services.ibl.memory import Memory, remember
+from cogserve_services.ibl.fast.blending import Parameters, activation
+from cogserve_services.ibl.fast.storage import Memory, remember
 from cogserve_services.streams import after
 
 MOST_INSTANCES = 24

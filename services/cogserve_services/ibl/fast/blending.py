@@ -14,7 +14,7 @@ import numpy as np
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 from cogserve_services.elementary import exp, log
-from cogserve_services.ibl.memory import Memory, warm
+from cogserve_services.ibl.fast.storage import Memory, warm
 from cogserve_services.streams import after, latest_draw
 from cogserve_specs.agents.ibl import IblSpec, SimilarityKind
 
