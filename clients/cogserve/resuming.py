@@ -52,7 +52,7 @@ def working_in(
             folders.write_manifest(folder, manifest)
         else:
             stored = folders.read_manifest(folder)
-            _check_same_work(folder, stored, manifest, type(spec))
+            _check_same_work(folder, stored, manifest, spec)
             if (folder / last_file).exists() or not (upgrade := _upgrade(stored, libraries)):
                 manifest = stored
             else:
@@ -63,12 +63,12 @@ def working_in(
 
 
 def _check_same_work(
-    folder: Path, stored: Mapping[str, Any], manifest: Mapping[str, Any], sort: type[Spec]
+    folder: Path, stored: Mapping[str, Any], manifest: Mapping[str, Any], spec: Spec
 ) -> None:
     started_with = None
     with suppress(InputError):  # read again, so that a field added by a later release makes no difference
-        started_with = load(stored.get("given") or stored.get("spec", {}), sort).model_dump(mode="json")
-    if json.dumps(started_with) != json.dumps(manifest["spec"]):
+        started_with = load(stored.get("given") or stored.get("spec", {}), type(spec)).model_dump(mode="json")
+    if json.dumps(started_with) != json.dumps(spec.model_dump(mode="json")):
         raise InputError(f"cannot resume: the work in {folder} was started with another spec")
     if stored["files"] != manifest["files"]:
         raise InputError(f"cannot resume: an input file has changed since the work in {folder} was started")

@@ -1,10 +1,10 @@
 """What all specs share."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, Self
 
 from pydantic import (
     AfterValidator,
@@ -149,12 +149,27 @@ class TaskSpec(ServedSpec):
         return Extent()
 
 
+class TaskFacts(Protocol):
+    """The parts of a task's `TaskInfo` that an agent's defaults can depend on."""
+
+    @property
+    def sequential(self) -> bool: ...
+    @property
+    def observation(self) -> Iterable[Any]: ...
+    @property
+    def attributes(self) -> Iterable[Any]: ...
+
+
 class AgentSpec(ServedSpec):
     per_member: ClassVar[tuple[str, ...]] = ()
     """The numeric fields in which the members of one cohort may differ."""
 
     def requires(self) -> set[Trait]:
         return set()
+
+    def on_task(self, task: TaskFacts) -> Self:
+        """The spec, with the form that the agent takes on this task written out."""
+        return self
 
     def objection(self, task: TaskSpec) -> str | None:
         """Why this agent cannot play the task, if it cannot."""

@@ -19,6 +19,7 @@ from cogserve.running import assembly
 from cogserve.running.assignment import FINISHED, Assignment, play, play_elsewhere
 from cogserve.running.inputs import file_hashes, notes_on
 from cogserve.running.plan import Job, check_length, cohort_sizes, divide, whole_jobs
+from cogserve.running.resolving import resolved
 from cogserve.running.session import open_session
 from cogserve.running.trial_table import COMMON_COLUMNS, own_columns, trial_schema
 from cogserve.workers import Workers
@@ -117,6 +118,7 @@ def _describe(
     experiment: Experiment, jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int
 ) -> dict[str, Any]:
     return {
+        **resolved(experiment, jobs, tasks),
         "id": uuid4().hex,
         "cohorts": cohort_sizes(jobs, tasks, pieces),  # kept, so that a resumed run is divided as it was
         "conditions": [

@@ -1,1 +1,1 @@
-"""Instance-based learning (Gonzalez, Lerch and Lebiere 2003)."""
+"""Instance-based learning. Start at `equations.py`, and then `agent.py`."""

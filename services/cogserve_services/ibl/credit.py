@@ -1,38 +1,50 @@
-"""Return-based utilities: a choice is remembered with the discounted rewards that followed it.
+"""What a choice is remembered with: its own reward, or the discounted rewards that followed it."""
 
-    G_t = r_t + gamma G_t+1
-
-After a terminal step G is 0. An episode that was cut short is taken to go on paying its mean reward.
-"""
-
-from typing import NamedTuple
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys, grown
+from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, grown
 from cogserve_api.errors import require
 from cogserve_services.compiled import kernel
-from cogserve_services.interfaces import State, grown_length, overwrite, take
+from cogserve_services.ibl.memory import Experience, Memory
+from cogserve_services.interfaces import State, Transitions, grown_length, overwrite, take
 
 LONGEST_WAIT = 10_000
 """The steps after which an episode that has not ended is credited as if cut short."""
 
 
-class Experience(NamedTuple):
-    """Choices with their utilities: a row for each, or a row for each member and a column for each step."""
+class Credit(ABC):
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
 
-    key: Keys
-    features: Floats
-    utility: Floats
-    time: Ints
+    @abstractmethod
+    def give(self, members: Ints, transitions: Transitions) -> None:
+        """Take each member's latest choice and reward, and store what is due."""
+
+    @abstractmethod
+    def utilities(self, demonstration: Transitions) -> Floats:
+        """For recorded episodes laid end to end."""
 
 
-class Credit:
-    """Holds each member's choices until its episode ends."""
+class OwnReward(Credit):
+    def give(self, members: Ints, transitions: Transitions) -> None:
+        self.memory.store_rewards(members, transitions)
 
-    def __init__(self, members: int, features: int, discount: float) -> None:
-        self.discount, self.count = discount, np.zeros(members, np.int64)
-        shape = (members, 0)
+    def utilities(self, demonstration: Transitions) -> Floats:
+        return demonstration.reward
+
+
+class Returns(Credit):
+    """An episode's choices are stored when it ends, each at its own time, with G_t = r_t + gamma G_t+1.
+
+    After a terminal step G is 0. An episode that was cut short is taken to go on paying its mean reward.
+    """
+
+    def __init__(self, memory: Memory, discount: float) -> None:
+        super().__init__(memory)
+        members, features = len(memory.clocks.now), len(memory.encoding.partial_names)
+        self.discount, self.count, shape = discount, np.zeros(members, np.int64), (members, 0)
         self.held = Experience(
             np.zeros(shape, np.uint64),
             np.zeros((*shape, features)),
@@ -40,10 +52,11 @@ class Credit:
             np.zeros(shape, np.int64),
         )
 
-    def settle(self, members: Ints, latest: Experience, ending: Endings) -> tuple[Ints, Experience]:
-        """Take each member's latest choice and reward. Gives the choices now credited, and whose they are."""
-        if not self.discount:
-            return members, latest
+    def give(self, members: Ints, transitions: Transitions) -> None:
+        rows, latest = self.memory.experience(members, transitions)
+        members, ending = members[rows], transitions.ending[rows]
+        if not len(members):
+            return
         needed = int(self.count[members].max()) + 1
         if needed > self.held.key.shape[1]:
             self.held = Experience._make(grown(column, needed, axis=1) for column in self.held)
@@ -56,25 +69,30 @@ class Credit:
         owners, ends = np.repeat(members[over], counts), counts.cumsum()
         step = np.arange(len(owners)) - np.repeat(ends - counts, counts)
         due = Experience._make(column[owners, step] for column in self.held)
-        return owners, due._replace(utility=returns(due.utility, ends, ending[over], self.discount))
+        if len(owners):
+            self.memory.store(
+                owners, due._replace(utility=returns(due.utility, ends, ending[over], self.discount))
+            )
+
+    def utilities(self, demonstration: Transitions) -> Floats:
+        ending = demonstration.ending
+        ends = np.append(np.flatnonzero(ending[:-1]) + 1, len(ending))
+        return returns(demonstration.reward, ends, ending[ends - 1], self.discount)
+
+    def forget(self, member: int) -> None:
+        self.count[member] = 0
 
     def state(self) -> State:
         return self.held._asdict() | {"count": self.count}
 
-    def restore(self, saved: State, now: Ints) -> None:
+    def restore(self, saved: State) -> None:
         damaged = "snapshot: its uncredited choices are damaged"
         overwrite({"count": self.count}, take(saved, "count"))
         count, length = self.count, grown_length(self.held._asdict(), saved, damaged)
-        in_the_past = (saved["time"] >= 0) & (saved["time"] <= now[:, None])
+        in_the_past = (saved["time"] >= 0) & (saved["time"] <= self.memory.latest_times()[:, None])
         require(((count >= 0) & (count <= length)).all(), damaged)
         require(in_the_past[np.arange(length) < count[:, None]].all(), damaged)
         self.held = Experience(**saved)
-
-
-def demonstrated_returns(reward: Floats, ending: Endings, discount: float) -> Floats:
-    """For recorded episodes laid end to end."""
-    ends = np.append(np.flatnonzero(ending[:-1]) + 1, len(ending))
-    return returns(reward, ends, ending[ends - 1], discount)
 
 
 @kernel

@@ -10,8 +10,8 @@ from cogserve_api.errors import require
 from cogserve_api.options import OptionTable, as_number, digest
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.compiled import kernel, lean_kernel
-from cogserve_services.ibl.fast.blending import LINEAR, QUADRATIC, SIMILARITY_KINDS, Similarities
-from cogserve_services.interfaces import Transitions
+from cogserve_services.ibl.parameters import LINEAR, QUADRATIC, SIMILARITY_KINDS, Similarities
+from cogserve_services.interfaces import Situation, Transitions
 from cogserve_services.streams import scramble
 from cogserve_specs.agents.ibl import Instance, Similarity
 
@@ -65,6 +65,12 @@ class Encoding:
         """The key and features of each chosen option."""
         observation, width = transitions.before.observation, len(self.partial_names)
         return encode_all(self.options(table), observation, transitions.option, width)
+
+    def offered(self, table: OptionTable, situation: Situation) -> tuple[Keys, Floats]:
+        """The key and features of each option in one situation."""
+        rows = table.first[situation.option_set[0]] + np.arange(table.count[situation.option_set[0]])
+        observation = situation.observation[:1].repeat(len(rows), axis=0)
+        return encode_all(self.options(table), observation, rows, len(self.partial_names))
 
     def encode_priors(self, priors: Sequence[Instance]) -> tuple[Keys, Floats]:
         actions = set(self.task.actions if self.task.max_steps else ())  # a live agent may meet more

@@ -8,14 +8,11 @@ from cogserve_api.live_messages import read_change
 from cogserve_api.v1 import ibl_pb2 as pb
 from cogserve_api.v1.ibl_pb2_grpc import add_IblServiceServicer_to_server
 from cogserve_services.ibl.agent import IblAgent
-from cogserve_services.ibl.matching_agent import MatchingIbl
 from cogserve_services.serving.entries import Reply
 from cogserve_services.serving.host import Host
 from cogserve_services.serving.hosted import as_kind
 from cogserve_services.serving.hosted_learner import HostedLearner
 from cogserve_services.serving.live.entry import LiveEntry
-
-_EITHER_FORM: Any = IblAgent | MatchingIbl
 
 
 class IblService:
@@ -24,11 +21,11 @@ class IblService:
 
     def Explain(self, request: pb.ExplainRequest, _: object) -> pb.ExplainResponse:
         with self.cohorts.reading(request.cohort, HostedLearner) as hosted:
-            agent: IblAgent | MatchingIbl = hosted.learner_of(request.member, _EITHER_FORM)
-            situation = hosted.latest(request.member)
-            labels = agent.options.labels[agent.options.rows(situation.option_set[0])]
+            agent = hosted.learner_of(request.member, IblAgent)
+            memory, situation = agent.memory, hosted.latest(request.member)
+            labels = memory.options.labels[memory.options.rows(situation.option_set[0])]
             words = hosted.words()
-            reply = pb.ExplainResponse(time=agent.clocks.now[request.member])
+            reply = pb.ExplainResponse(time=memory.clocks.now[request.member])
             for label, (value, *columns) in zip(
                 labels, agent.explain(request.member, situation), strict=True
             ):
@@ -37,7 +34,7 @@ class IblService:
                     fields = ("outcome", "count", "base", "mismatch", "activation", "probability")
                     retrieval = blend.instances.add(**dict(zip(fields, numbers, strict=True)))
                     shown = [words.get(feature, feature) for feature in features.tolist()]
-                    retrieval.attributes.update(dict(zip(agent.encoding.partial_names, shown, strict=True)))
+                    retrieval.attributes.update(dict(zip(memory.encoding.partial_names, shown, strict=True)))
             return reply
 
     def Remember(self, request: pb.RememberRequest, _: object) -> pb.RememberResponse:

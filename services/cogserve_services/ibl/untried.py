@@ -8,7 +8,7 @@ does it stay hopeful while it learns, since there a try derails nothing.
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
-from cogserve_services.ibl.fast.blending import Parameters
+from cogserve_services.ibl.parameters import Parameters
 from cogserve_services.interfaces import Cohort, State, overwrite, take
 
 _A_LITTLE = 1e-6

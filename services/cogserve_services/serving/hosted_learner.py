@@ -69,7 +69,7 @@ class HostedLearner(Hosted):
     def edit_memory(self, member: int, edit: MemoryEdit) -> None:
         require(member < self.size, f"member: must be below {self.size}")
         if not isinstance(self.learner, EditableMemory):
-            raise FailedPrecondition("cohort: the memory of an agent that uses 'matching' cannot be edited")
+            raise FailedPrecondition("cohort: this agent has no memory that can be edited")
         self.learner.edit(member, edit)
 
     def words(self) -> dict[float, str]:

@@ -4,10 +4,11 @@ from pydantic import Field, model_validator
 
 from cogserve_specs.agents.fittable import FittableSpec, Range
 from cogserve_specs.agents.priming import PrimedSpec
-from cogserve_specs.base import Amount, Label, Probability, Spec
+from cogserve_specs.base import Amount, Label, Probability, Spec, TaskFacts
 from cogserve_specs.complaints import Located
 
 SimilarityKind = Literal["linear", "quadratic", "ratio", "ratio_squared", "equality"]
+Retrieval = Literal["per_action", "pooled", "frequency"]
 
 
 class Similarity(Spec):
@@ -53,7 +54,7 @@ class Matching(Spec):
     scaling: Literal["standardised", "range", "none"] = "standardised"
     """Features are scaled by the demonstrations' mean and deviation (by the range, if there are none), by
     the range that the task declares, or not at all."""
-    retrieval: Literal["per_action", "pooled", "frequency"] | None = None
+    retrieval: Retrieval | None = None
     """Retrieval probabilities add up to 1 for each option (`per_action`, if not primed) or over all options
     (`pooled`). `frequency` (if primed) is pooled and ignores utilities: a vote of the choices shown."""
     capacity: int = Field(default=10_000, ge=1, le=1_000_000)
@@ -99,7 +100,7 @@ class IblSpec(PrimedSpec, FittableSpec):
     """The worth, in a return, of a reward one step later."""
 
     service = "ibl"
-    implementation = "cogserve_services.ibl.variants:create"
+    implementation = "cogserve_services.ibl.agent:IblAgent"
     per_member = ("decay", "noise", "temperature", "default_utility", "mismatch_penalty", "lapse")
     free: ClassVar = {
         "decay": Range(0, 10, typical=(0.2, 1.2), knee=0.3),
@@ -140,6 +141,15 @@ class IblSpec(PrimedSpec, FittableSpec):
                 "matching", why="it needs a 'mismatch_penalty', and takes the place of 'similarity'"
             )
         return self
+
+    def on_task(self, task: TaskFacts) -> Self:
+        continuous = any(feature.continuous for feature in (*task.observation, *task.attributes))
+        whole = continuous and not self.similarity and self.mismatch_penalty is not None
+        form = {
+            "matching": self.matching or (Matching() if whole else None),
+            "utility": "return" if self.credit_discount(task.sequential) else "reward",
+        }
+        return self.model_copy(update=form)
 
     def credit_discount(self, sequential: bool) -> float:
         return self.discount if self.utility == "return" or (sequential and not self.utility) else 0

@@ -23,7 +23,7 @@ class IblSoftmaxSpec(FittableSpec):
     """What is added to the log-odds of repeating the last choice. Fix it at 0 to fit the model without it."""
 
     service = "ibl"
-    implementation = "cogserve_services.ibl.softmax_agent:IblSoftmaxAgent"
+    implementation = "cogserve_services.ibl.agent:IblAgent"
     scorer = "cogserve_services.ibl.fast.softmax_scorer:SoftmaxScorer"
     free = {
         "decay": Range(0, 10, typical=(0.2, 1.2), knee=0.3),

@@ -1,10 +1,11 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
 from cogserve_specs.agents.dqn import DqnSpec
 from cogserve_specs.agents.ibl import IblSpec
 from cogserve_specs.agents.priming import PrimedSpec
+from cogserve_specs.base import TaskFacts
 
 
 def _kind(voter: Any) -> Any:
@@ -35,6 +36,9 @@ class VoteSpec(PrimedSpec):
             if voter.demonstrations or voter.priming != type(voter)(preset=voter.preset).priming:
                 raise ValueError("give 'demonstrations' and 'priming' to the vote, and not to a voter")
         return voters
+
+    def on_task(self, task: TaskFacts) -> Self:
+        return self.model_copy(update={"voters": [voter.on_task(task) for voter in self.voters]})
 
     def credit_discount(self, sequential: bool) -> float:
         """IBL needs returns, and a DQN can learn from them as well as from rewards."""

@@ -25,7 +25,27 @@ def test_every_fit_writes_the_probabilities_behind_its_likelihoods(tmp_path, poo
     q = table.query("model == 'q_learning' and participant == '1'")
     chosen = [getattr(row, f"value_{row.choice}") for row in q.itertuples()]
     assert q.error.tolist() == pytest.approx((q.reward / 100 - chosen).tolist())
+    chances = table[[f"probability_{deck}" for deck in "ABCD"]].to_numpy()
+    assert chances.sum(axis=1) == pytest.approx(1)
+    assert chances[np.arange(len(table)), table.choice.map("ABCD".index)] == pytest.approx(table.probability)
     assert table.query("model == 'wsls'").frequency_A.isna().all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"kind": "ibl_softmax", "fixed": {"inverse_temperature": 1, "perseveration": 0}},
+        {"kind": "ibl", "fixed": {"noise": 0, "lapse": 0.1}},
+    ],
+)
+def test_ibl_s_regressors_are_its_blended_values_and_their_errors(tmp_path, model):
+    (tmp_path / "log.csv").write_text("choice,reward\na,1\na,0\nb,3\n")
+    model["fixed"] |= {"decay": 1, "temperature": 1, "default_utility": 2}
+    table = cogserve.fit(tmp_path / "log.csv", task="bandit", models=[model]).regressors
+    a = [2, (2 / 2 + 1) / (1 / 2 + 1), (2 / 3 + 1 / 2) / (1 / 3 + 1 / 2 + 1)]
+    assert table.value_a.tolist() == pytest.approx(a)
+    assert table.value_b.tolist() == [2, 2, 2]
+    assert table.error.tolist() == pytest.approx([-1, -a[1], 1])
 
 
 def test_regressors_say_where_in_the_file_each_trial_is(tmp_path):

@@ -1,4 +1,4 @@
-"""A cohort in lockstep against the ordinary agent, which it must equal bit for bit."""
+"""A cohort in lockstep against the ordinary memory, which it must equal bit for bit."""
 
 import numpy as np
 import pytest
@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.ibl.agent import IblAgent
-from cogserve_services.ibl.lockstep_agent import LockstepIbl
-from cogserve_services.ibl.variants import create
+from cogserve_services.ibl.by_attribute import AttributeMemory
+from cogserve_services.ibl.explanation import explain
+from cogserve_services.ibl.fast.in_lockstep import LockstepMemory
+from cogserve_services.ibl.memory import Experience
 from cogserve_services.interfaces import Cohort, Situation
 from cogserve_services.serving.hosted_learner import read_parameters
 from cogserve_specs.agents.ibl import IblSpec
@@ -30,21 +32,19 @@ class Twins:
         self.options.add(list(actions))
         packed = {name: np.asarray(values, np.float64).tobytes() for name, values in per_member.items()}
         keys = np.random.Philox(0).random_raw(SIZE)
-        self.fast, self.plain = self.both = [
-            make(spec, Cohort(task, self.options, keys, read_parameters(spec, packed, SIZE)))
-            for make in (create, IblAgent)
-        ]
+        cohort = Cohort(task, self.options, keys, read_parameters(spec, packed, SIZE))
+        self.fast, self.plain = self.both = [IblAgent(spec, cohort).memory, AttributeMemory(spec, cohort)]
 
     def value(self, members=EVERYONE, option_set=0):
         width = self.options.count[option_set]
-        fast, plain = (agent.values(members, shown(members, option_set))[:, :width] for agent in self.both)
+        fast, plain = (memory.values(members, shown(members, option_set))[:, :width] for memory in self.both)
         np.testing.assert_array_equal(fast, plain)
 
     def learn(self, members=EVERYONE):
         choice = self.chance.integers(self.options.count[0], size=len(members))
         steps = transitions(shown(members), choice, self.chance.choice(self.outcomes, len(members)))
-        for agent in self.both:
-            agent.learn(members, steps)
+        for memory in self.both:
+            memory.store_rewards(members, steps)
 
     def play(self, trials):
         for _ in range(trials):
@@ -52,13 +52,13 @@ class Twins:
             self.learn()
 
     def explain(self, member):
-        np.testing.assert_equal(*(agent.explain(member, shown([member])) for agent in self.both))
+        np.testing.assert_equal(*(explain(memory, member, shown([member])) for memory in self.both))
 
     def hold_the_same(self):
         self.fast.state()
         np.testing.assert_equal(self.fast.clocks, self.plain.clocks)
         for member in (0, 1, SIZE - 1):
-            np.testing.assert_equal(*(agent.occurrences(member) for agent in self.both))
+            np.testing.assert_equal(*(memory.occurrences(member) for memory in self.both))
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -93,7 +93,7 @@ def restore(twins):
 
 
 def for_both(method, *arguments):
-    return lambda twins: [getattr(agent, method)(*arguments) for agent in twins.both]
+    return lambda twins: [getattr(memory, method)(*arguments) for memory in twins.both]
 
 
 INTERRUPTIONS = {
@@ -102,10 +102,14 @@ INTERRUPTIONS = {
     "a choice gets no outcome": lambda twins: twins.value(),
     "other options": lambda twins: twins.value(option_set=twins.options.add(["b", "z"])),
     "too many outcomes": lambda twins: setattr(twins, "outcomes", np.arange(100.0)),
-    "a greedy test": for_both("evaluate", EVERYONE, shown(EVERYONE), np.ones(SIZE, np.uint64)),
+    "a greedy test": for_both("values", EVERYONE, shown(EVERYONE), np.ones(SIZE, np.uint64)),
     "a snapshot": for_both("state"),
     "a restore": restore,
-    "a demonstration": for_both("watch", np.arange(2), transitions(shown(range(3)), 1, 9)),
+    "a demonstration": for_both(
+        "show",
+        np.arange(2),
+        Experience(np.ones(3, np.uint64), np.zeros((3, 0)), np.full(3, 9.0), np.zeros(3, int)),
+    ),
     "remember": for_both("remember", 1, [("a", {})], [7], [None]),
     "advance": for_both("advance", 1, 5),
     "forget": for_both("forget", 0, True),
@@ -133,4 +137,4 @@ def test_members_may_differ_in_all_but_decay(defaults):
 
 
 def test_members_who_each_have_their_own_decay_are_never_in_lockstep():
-    assert not isinstance(Twins(IblSpec(), decay=np.linspace(0, 1, SIZE)).fast, LockstepIbl)
+    assert not isinstance(Twins(IblSpec(), decay=np.linspace(0, 1, SIZE)).fast, LockstepMemory)

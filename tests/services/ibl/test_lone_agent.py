@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import cogserve
-from cogserve_services.ibl import variants
-from cogserve_services.ibl.agent import IblAgent
+from cogserve_services.ibl import agent as agent_module
 from cogserve_services.ibl.fast import storage
 
 SPECS = [
@@ -39,12 +38,12 @@ def play(spec):
 @pytest.mark.parametrize("spec", SPECS)
 def test_a_lone_agent_equals_the_plain_form(spec, monkeypatch):
     lone = play(spec)
-    monkeypatch.setattr(variants, "LoneIbl", IblAgent)
+    monkeypatch.setattr(agent_module, "Alone", lambda *_: None)
     assert lone == play(spec)
 
 
 def test_a_revision_equals_sorting_the_memory_afresh():
-    chance, held = np.random.default_rng(1), storage.empty_memory(1, 1, 61, 61)
+    chance, held = np.random.default_rng(1), storage.empty_storage(1, 1, 61, 61)
     times = np.arange(1, 61, dtype=np.int32)
     keys, features, outcomes = chance.integers(3, size=(3, 60))
     table = storage.Occurrences(
@@ -54,7 +53,7 @@ def test_a_revision_equals_sorting_the_memory_afresh():
     for choice, outcome in chance.integers(1, [61, 6], size=(300, 2)).tolist():
         assert storage.revise(held, choice, float(outcome))
         table.outcome[choice - 1] = outcome
-        afresh = storage.rewritten(memory.empty_memory(1, 1), 0, table)
+        afresh = storage.rewritten(storage.empty_storage(1, 1), 0, table)
         assert held.instances == afresh.instances
         np.testing.assert_equal(storage.read(held, 0), storage.read(afresh, 0))
     assert not storage.revise(held, 61, 1.0)

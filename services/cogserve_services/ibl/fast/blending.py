@@ -1,67 +1,23 @@
-"""The IBL equations. For each instance i that matches an option:
-
-activation   A_i = ln sum_j (now - t_ij)^-d  +  mu sum_k w_k (S_k - 1)  +  sigma ln(u / (1 - u))
-retrieval    P_i = exp(A_i / tau) / sum exp(A / tau)
-blending     V   = sum P_i x_i
-"""
+"""Activation, retrieval and blending, for many options at once."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 from cogserve_services.elementary import exp, log
-from cogserve_services.ibl.fast.storage import Memory, warm
+from cogserve_services.ibl.fast.storage import Storage, warm
+from cogserve_services.ibl.parameters import (
+    EQUALITY,
+    LINEAR,
+    QUADRATIC,
+    RATIO_SQUARED,
+    Parameters,
+    Similarities,
+)
 from cogserve_services.streams import after, latest_draw
-from cogserve_specs.agents.ibl import IblSpec, SimilarityKind
-
-SIMILARITY_KINDS = get_args(SimilarityKind)
-LINEAR, QUADRATIC, RATIO, RATIO_SQUARED, EQUALITY = range(len(SIMILARITY_KINDS))
-
-_COLDEST = 1e-290
-"""Stands in for a temperature of 0, at which only the most active instance is retrieved."""
-
-
-class Parameters(NamedTuple):
-    """A value for each member."""
-
-    decay: Floats
-    noise: Floats
-    temperature: Floats
-    default_utility: Floats
-    mismatch_penalty: Floats
-    decay_row: Ints  # the member's row of `powers`
-    powers: Floats  # age ** -decay at place -age, for the common ages: `pow` would be most of the work
-    approximate: bool
-
-
-def read_parameters(spec: IblSpec, given: Mapping[str, Floats], usual_default: float) -> Parameters:
-    temperature = np.where(
-        np.isnan(given["temperature"]), given["noise"] * math.sqrt(2), given["temperature"]
-    )
-    decays, default = np.unique(given["decay"]), given["default_utility"]
-    return Parameters(
-        decay=given["decay"],
-        noise=given["noise"],
-        temperature=np.maximum(temperature, _COLDEST),
-        default_utility=np.where(np.isnan(default), usual_default, default),
-        mismatch_penalty=given["mismatch_penalty"],
-        decay_row=decays.searchsorted(given["decay"]),
-        powers=np.zeros((len(decays), 0)),
-        approximate=spec.base_level == "approximate",
-    )
-
-
-class Similarities(NamedTuple):
-    """A value for each feature that matches partially."""
-
-    kind: Ints
-    weight: Floats
-    low: Floats
-    high: Floats
 
 
 class Probes(NamedTuple):
@@ -117,7 +73,7 @@ def ask(
 
 @lean_kernel
 def blend(
-    memory: Memory,
+    memory: Storage,
     parameters: Parameters,
     similarities: Similarities,
     probes: Probes,
@@ -160,7 +116,7 @@ def activation(trace: float, mismatch: float, noise: float, stream: np.uint64) -
 
 
 @lean_kernel
-def _recall(memory: Memory, parameters: Parameters, probes: Probes, count: int, into: Retrievals) -> None:
+def _recall(memory: Storage, parameters: Parameters, probes: Probes, count: int, into: Retrievals) -> None:
     for j in unsigned_range(0, count):
         member, first, noise, stream = probes.member[j], probes.first[j], probes.noise[j], probes.stream[j]
         if member != probes.member[j + ONE]:
@@ -174,7 +130,7 @@ def _recall(memory: Memory, parameters: Parameters, probes: Probes, count: int, 
 
 @lean_kernel
 def _compare(
-    memory: Memory,
+    memory: Storage,
     parameters: Parameters,
     similarities: Similarities,
     probes: Probes,
@@ -197,7 +153,7 @@ def _compare(
 
 @lean_kernel
 def trace(
-    memory: Memory,
+    memory: Storage,
     parameters: Parameters,
     member: int,
     first: int,

@@ -1,47 +1,24 @@
-"""A cohort's choices and what it stores of them, in compiled loops."""
+"""The values of a cohort's options, and the storing of their outcomes, in compiled loops."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.fast.blending import (
-    Parameters,
-    Probes,
-    Retrievals,
-    Similarities,
-    ask,
-    blend,
-    workspace,
-)
-from cogserve_services.ibl.fast.storage import Memory, matching, remember, warm
-from cogserve_services.streams import best, open_streams, uniform
+from cogserve_services.ibl.fast.blending import Probes, Retrievals, ask, blend, workspace
+from cogserve_services.ibl.fast.storage import Storage, matching, remember, warm
+from cogserve_services.ibl.memory import Clocks, Experience
+from cogserve_services.ibl.parameters import Parameters, Similarities
 
 _BATCH = 256
 """Instances: enough to fill vector registers many times over, and few enough for the nearest cache."""
 
 
-class Clocks(NamedTuple):
-    """A value for each member."""
-
-    now: Ints
-    learned_at: Ints  # the latest time of any occurrence that it holds
-    choices: Ints
-    streams: Keys
-    stream_at_choice: Keys  # to draw the latest choice's noise again; 0 once memory has been edited
-
-
-def new_clocks(keys: Keys) -> Clocks:
-    now, learned_at, choices = np.zeros((3, len(keys)), np.int64)
-    return Clocks(now, learned_at, choices, open_streams(keys, "noise"), np.zeros_like(keys))
-
-
 @kernel
 def value_options(
-    memory: Memory,
+    memory: Storage,
     parameters: Parameters,
     similarities: Similarities,
     options: Options,
@@ -70,7 +47,7 @@ def value_options(
 
 @lean_kernel
 def _value_options(
-    model: tuple[Memory, Parameters, Similarities],
+    model: tuple[Storage, Parameters, Similarities],
     clocks: Clocks,
     shown: tuple[Options, Ints, Floats, Ints],
     store_default: bool,
@@ -120,7 +97,7 @@ def _value_options(
 
 @lean_kernel
 def _blend_batch(
-    model: tuple[Memory, Parameters, Similarities],
+    model: tuple[Storage, Parameters, Similarities],
     batch: tuple[Probes, Retrievals, Keys],
     count: int,
     values: Floats,
@@ -132,26 +109,8 @@ def _blend_batch(
 
 
 @lean_kernel
-def blur_lapses(values: Floats, lapse: Floats, streams: Keys, members: Ints) -> None:
-    """In a lapse all options look alike. Only those who can lapse draw for it."""
-    for row in range(len(members)):
-        if lapse[members[row]] and uniform(streams, members[row]) < lapse[members[row]]:
-            for position in range(values.shape[1]):
-                values[row, position] = 0
-
-
-@lean_kernel
-def pick_best(
-    values: Floats, sizes: Ints, option_set: Ints, streams: Keys, stream_of_row: Ints, choices: Ints
-) -> None:
-    for row in unsigned_range(0, len(choices)):
-        size = unsigned(sizes[unsigned(option_set[row])])
-        choices[row] = best(values[row, :size], streams, stream_of_row[row])
-
-
-@lean_kernel
 def learn(
-    memory: Memory,
+    memory: Storage,
     options: Options,
     clocks: Clocks,
     members: Ints,
@@ -177,7 +136,7 @@ def learn(
 
 @lean_kernel
 def store_choice(
-    memory: Memory,
+    memory: Storage,
     options: Options,
     clocks: Clocks,
     member: int,
@@ -190,3 +149,10 @@ def store_choice(
     clocks.learned_at[member] = max(clocks.learned_at[member], now)
     key = encode(options, observation, unsigned(option), features)
     remember(memory, member, key, features, reward, now, clocks.choices[member])
+
+
+@kernel
+def store_all(memory: Storage, owners: Ints, due: Experience) -> None:
+    for row, member in enumerate(owners):
+        key, features = due.key[row], due.features[row]
+        remember(memory, unsigned(member), key, features, due.utility[row], due.time[row], 0)

@@ -2,7 +2,7 @@
 
 All that such a member stores at a trial is which of the cohort's few instances came up: one byte. Every loop
 can then run across members, as vector instructions, three times as fast. The sums and draws are those of
-`equations.blend` in the same order, so the values are the same bit for bit.
+`blending.blend` in the same order, so the values are the same bit for bit.
 """
 
 import math
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
 from cogserve_services.elementary import exp
-from cogserve_services.ibl.fast.blending import Parameters, activation
-from cogserve_services.ibl.fast.storage import Memory, remember
+from cogserve_services.ibl.fast.blending import activation
+from cogserve_services.ibl.fast.storage import Storage, remember
+from cogserve_services.ibl.parameters import Parameters
 from cogserve_services.streams import after
 
 MOST_INSTANCES = 24
@@ -125,7 +126,7 @@ def _trace(tally: Tally, instance: int, own: slice, by_time: Floats, into: Float
 
 
 @lean_kernel
-def write_out(tally: Tally, rows: int, keys: Keys, memory: Memory) -> None:
+def write_out(tally: Tally, rows: int, keys: Keys, memory: Storage) -> None:
     """Store the first `rows` in an empty memory that has room. `keys` are those of the options."""
     for member in unsigned_range(0, len(memory.instances)):
         for row in range(rows):

@@ -1,12 +1,4 @@
-"""IBL that matches whole situations, after Gupta, Dabas, Uttrani and Dutt (2022).
-
-    similarity   S_i = cos(z, z_i), or 1 - |z - z_i|^2 / 2, between scaled feature vectors
-    activation   A_i = -d ln(now - t_i)  +  mu w (S_i - 1)  +  sigma ln(u / (1 - u))
-    retrieval    P_i = exp(A_i / tau) / sum exp(A / tau), over one option's shortlist or over all of them
-    blending     V   = sum P_i x_i, over the option's shortlist; x is 1 where choices are counted
-
-Situations seldom repeat, so that an instance has one occurrence.
-"""
+"""The values of options where whole situations are matched. An instance has one occurrence."""
 
 import math
 from typing import NamedTuple
@@ -16,12 +8,12 @@ import numpy as np
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.ibl.encoding import Options, encode
-from cogserve_services.ibl.fast.blending import Parameters
-from cogserve_services.ibl.fast.deciding import Clocks
-from cogserve_services.streams import best, uniform
+from cogserve_services.ibl.memory import Clocks
+from cogserve_services.ibl.parameters import Parameters
+from cogserve_services.streams import uniform
 
 PER_ACTION, POOLED, FREQUENCY = range(3)
-BASE, MISMATCH, ACTIVATION, SIMILARITY, LENGTH = range(5)
+ACTIVATION, SIMILARITY, LENGTH = range(3)
 """The rows of the workspace, which has a column for each instance."""
 
 REACH = math.log(1000)
@@ -119,12 +111,11 @@ def retrieve(
     for i in listed:
         time = instances.time[member, i]
         base = -decay * math.log(now - time) if time else given_base
-        mismatch = penalty * (workspace[SIMILARITY, i] - 1)
-        activation = base + mismatch
+        activation = base + penalty * (workspace[SIMILARITY, i] - 1)
         if noise > 0:
             u = uniform(streams, stream)
             activation += noise * math.log(u / (1 - u))
-        workspace[BASE, i], workspace[MISMATCH, i], workspace[ACTIVATION, i] = base, mismatch, activation
+        workspace[ACTIVATION, i] = activation
         highest = max(highest, activation)
     total = blended = 0.0
     reference = instances.utility[member, listed[0]]  # so that equal utilities blend to exactly their value
@@ -154,7 +145,7 @@ def normalise(retrieval: int, temperature: float, values: Floats, joint: Floats)
 
 
 @kernel
-def choose(
+def value_options(
     instances: Instances,
     method: Method,
     parameters: Parameters,
@@ -164,10 +155,10 @@ def choose(
     observation: Floats,
     option_set: Ints,
     greedy_streams: Keys,
-    values: Floats,
-) -> Ints:
-    """Each member's choice. Given `greedy_streams`, it draws no noise and changes nothing."""
-    choices, joint = np.empty(len(members), np.int64), np.empty(len(values))
+    width: int,
+) -> Floats:
+    """Start a decision: a row of values for each member. Given `greedy_streams`, it only looks."""
+    rows, joint = np.empty((len(members), width)), np.empty(width)
     features, compared = np.empty(instances.features.shape[1]), np.empty(instances.features.shape[1])
     workspace = np.empty((LENGTH + 1, instances.key.shape[1]))
     listed = np.empty(instances.key.shape[1], np.int64)
@@ -176,7 +167,7 @@ def choose(
         if not len(greedy_streams):
             clocks.now[member], clocks.stream_at_choice[member] = now, clocks.streams[member]
             streams, stream, noise = clocks.streams, member, parameters.noise[member]
-        count = options.size[option_set[row]]
+        count, values = options.size[option_set[row]], rows[row]
         for position in range(count):
             key = encode(options, observation[row], options.first[option_set[row]] + position, features)
             if position == 0 or (features != compared).any():
@@ -200,5 +191,4 @@ def choose(
                 default = parameters.default_utility[member]
                 values[position], joint[position] = math.inf if math.isnan(default) else default, -math.inf
         normalise(method.retrieval[member], parameters.temperature[member], values[:count], joint[:count])
-        choices[row] = best(values[:count], streams, stream)
-    return choices
+    return rows

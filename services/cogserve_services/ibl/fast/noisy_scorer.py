@@ -15,10 +15,11 @@ from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_api.errors import require
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.compiled import lean_kernel, unsigned
-from cogserve_services.ibl.fast.blending import Parameters, trace
-from cogserve_services.ibl.fast.replay import cohorts, store_defaults, store_trial
-from cogserve_services.ibl.fast.storage import Memory, matching
-from cogserve_services.scoring import Histories, Scorer, Scores
+from cogserve_services.ibl.fast.blending import trace
+from cogserve_services.ibl.fast.replay import IblScorer, Traces, cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.storage import Storage, matching
+from cogserve_services.ibl.parameters import Parameters
+from cogserve_services.scoring import Histories, Scores
 from cogserve_services.streams import scramble
 from cogserve_specs.agents.ibl import IblSpec
 
@@ -44,7 +45,7 @@ class Draws(NamedTuple):
     tied: Floats
 
 
-class NoisyScorer(Scorer[IblSpec]):
+class NoisyScorer(IblScorer[IblSpec]):
     def __init__(self, spec: IblSpec, task: TaskInfo, histories: Histories, key: int, draws: int) -> None:
         require(draws, "draws: this likelihood is simulated, so it needs some")
         usual = IblSpec()
@@ -54,7 +55,7 @@ class NoisyScorer(Scorer[IblSpec]):
         share = (np.random.default_rng(key).permutation(_QUANTILES) + 0.5) / _QUANTILES
         self.logistic = np.resize(np.log(share / (1 - share)), _QUANTILES + draws)
 
-    def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:
+    def replay(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: Traces) -> None:
         sigma, tau = parameters["noise"], parameters["temperature"]
         ratio = np.where(np.isnan(tau), math.sqrt(0.5), sigma / tau) * (sigma > 0)
         require(ratio.max() <= 30, "parameters.noise: in a fit it can be at most 30 times the temperature")
@@ -67,17 +68,19 @@ class NoisyScorer(Scorer[IblSpec]):
                 self.histories,
                 history[rows],
                 scores._replace(first=scores.first[rows]),
+                traces,
                 Draws(np.empty(memory.key.shape[1]), *np.empty((5, self.draws))),
             )
 
 
 @lean_kernel
 def _replay(
-    model: tuple[Memory, Parameters, bool],
+    model: tuple[Storage, Parameters, bool],
     noise: Noise,
     trials: Histories,
     history: Ints,
     scores: Scores,
+    traces: Traces,
     draws: Draws,
 ) -> None:
     memory, parameters, stores_default = model
@@ -89,19 +92,29 @@ def _replay(
             store_defaults(memory, parameters, member, trials.open.shape[1])
         start = trials.start[history[member]]
         for trial in range(start, trials.start[history[member] + 1]):
-            now, is_open = trial - start + 1, trials.open[trial]
-            wins = _count_wins(
-                (memory, parameters, noise.factors), member, now, trials.action[trial], is_open, draws
-            )
+            now, is_open, chosen = trial - start + 1, trials.open[trial], trials.action[trial]
+            place = scores.first[member] + scores.step * (now - 1)
+            traced = 0 <= place - traces.first < len(traces.value)
             chance, lapse = 1 / is_open.sum(), noise.lapse[member]
-            probability = (1 - lapse) * (wins + chance) / (len(draws.own) + 1) + lapse * chance
-            scores.values[scores.first[member] + scores.step * (now - 1)] += math.log(probability)
+            for action in range(0 if traced else chosen, len(is_open) if traced else chosen + 1):
+                wins = _count_wins((memory, parameters, noise.factors), member, now, action, is_open, draws)
+                probability = (1 - lapse) * (wins + chance) / (len(draws.own) + 1) + lapse * chance
+                if action == chosen:
+                    scores.values[place] += math.log(probability)
+                if traced:
+                    traces.probability[place - traces.first, action] = probability * is_open[action]
+                    traces.value[place - traces.first, action] = draws.own.mean()
             store_trial(memory, member, trials, trial, now)
 
 
 @lean_kernel
 def _count_wins(
-    model: tuple[Memory, Parameters, Floats], member: int, now: int, chosen: int, is_open: Bools, draws: Draws
+    model: tuple[Storage, Parameters, Floats],
+    member: int,
+    now: int,
+    chosen: int,
+    is_open: Bools,
+    draws: Draws,
 ) -> float:
     """In how many draws the chosen option has the highest blended value. A tie is shared."""
     _, _, own, rival, best_rival, tied = draws
@@ -124,9 +137,14 @@ def _count_wins(
 
 @lean_kernel
 def _blend_draws(
-    model: tuple[Memory, Parameters, Floats], member: int, now: int, action: int, draws: Draws, values: Floats
+    model: tuple[Storage, Parameters, Floats],
+    member: int,
+    now: int,
+    action: int,
+    draws: Draws,
+    values: Floats,
 ) -> None:
-    """The action's blended value under every draw of noise, as `equations.blend` gives it under one."""
+    """The action's blended value under every draw of noise, as `blending.blend` gives it under one."""
     (memory, parameters, factors), base, total = model, draws.base, draws.total
     first, last = matching(memory, member, np.uint64(action))
     reference = memory.outcome[member, first] if first < last else parameters.default_utility[member]

@@ -1,27 +1,64 @@
 """Recorded trials going into IBL's memory, for both scorers. An option's key is its place in `actions`."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
+from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.compiled import lean_kernel
-from cogserve_services.ibl.fast.blending import Parameters, read_parameters, tabulate_powers
-from cogserve_services.ibl.fast.storage import Memory, empty_memory, remember, with_room
-from cogserve_services.scoring import Histories
+from cogserve_services.ibl.fast.blending import tabulate_powers
+from cogserve_services.ibl.fast.storage import Storage, empty_storage, remember, with_room
+from cogserve_services.ibl.parameters import Parameters, read_parameters
+from cogserve_services.interfaces import AgentSpecT
+from cogserve_services.scoring import Histories, Regressors, Scorer, Scores, by_option
 from cogserve_specs.agents.ibl import IblSpec
 
 _OCCURRENCES_AT_ONCE = 50_000
 
 
+class Traces(NamedTuple):
+    """A row for each of some places among the scores, from the `first`, and a column for each action."""
+
+    first: int
+    probability: Floats
+    value: Floats
+
+
+class IblScorer(Scorer[AgentSpecT]):
+    task: TaskInfo
+    histories: Histories
+
+    @abstractmethod
+    def replay(
+        self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: Traces
+    ) -> None: ...
+
+    def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:
+        self.replay(history, parameters, scores, Traces(0, *np.zeros((2, 0, 0))))
+
+    def trace(
+        self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, wanted: range
+    ) -> Regressors:
+        trials, actions = self.histories, self.task.actions
+        traces = Traces(wanted.start, *np.zeros((2, len(wanted), len(actions))))
+        self.replay(history, parameters, scores, traces)
+        trial = np.concatenate([np.arange(*trials.start[each : each + 2]) for each in history])[wanted]
+        error = trials.reward[trial] - traces.value[np.arange(len(trial)), trials.action[trial]]
+        chances = by_option("probability", traces.probability, actions)
+        return [*chances, *by_option("value", traces.value, actions), ("error", error)]
+
+
 def cohorts(
     spec: IblSpec, trials: Histories, history: Ints, given: Mapping[str, Floats], usual_default: float
-) -> Iterator[tuple[slice, Memory, Parameters]]:
+) -> Iterator[tuple[slice, Storage, Parameters]]:
     """Each row as a new member, in cohorts that are small enough to stay in the processor's cache."""
     longest = int((trials.start[history + 1] - trials.start[history]).max())
     room = trials.open.shape[1] + longest * max(1, trials.forgone.shape[1])
     size = min(len(history), max(1, _OCCURRENCES_AT_ONCE // room))
-    memory, powers = with_room(empty_memory(size, 0), room, room), np.zeros((size, longest))
+    memory, powers = with_room(empty_storage(size, 0), room, room), np.zeros((size, longest))
     for first in range(0, len(history), size):
         rows = slice(first, first + size)
         parameters = read_parameters(
@@ -33,13 +70,13 @@ def cohorts(
 
 
 @lean_kernel
-def store_defaults(memory: Memory, parameters: Parameters, member: int, actions: int) -> None:
+def store_defaults(memory: Storage, parameters: Parameters, member: int, actions: int) -> None:
     for action in range(actions):
         _store(memory, member, action, parameters.default_utility[member], 0)
 
 
 @lean_kernel
-def store_trial(memory: Memory, member: int, trials: Histories, trial: int, now: int) -> None:
+def store_trial(memory: Storage, member: int, trials: Histories, trial: int, now: int) -> None:
     _store(memory, member, trials.action[trial], trials.reward[trial], now)
     for action in range(trials.forgone.shape[1]):
         if action != trials.action[trial] and trials.open[trial, action]:
@@ -47,6 +84,6 @@ def store_trial(memory: Memory, member: int, trials: Histories, trial: int, now:
 
 
 @lean_kernel
-def _store(memory: Memory, member: int, action: int, outcome: float, time: int) -> None:
+def _store(memory: Storage, member: int, action: int, outcome: float, time: int) -> None:
     no_features = memory.features[member, 0]
     remember(memory, member, np.uint64(action), no_features, outcome, time, 0)

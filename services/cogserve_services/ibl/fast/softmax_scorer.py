@@ -8,19 +8,12 @@ import numpy as np
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.compiled import lean_kernel, unsigned_range
-from cogserve_services.ibl.fast.blending import (
-    Parameters,
-    Probes,
-    Retrievals,
-    Similarities,
-    ask,
-    blend,
-    workspace,
-)
-from cogserve_services.ibl.fast.replay import cohorts, store_defaults, store_trial
-from cogserve_services.ibl.fast.storage import Memory, matching
-from cogserve_services.ibl.softmax_agent import Softmax, prefer, read_rule, without_noise
-from cogserve_services.scoring import Histories, Scorer, Scores
+from cogserve_services.ibl.choice import Weights, prefer, read_weights
+from cogserve_services.ibl.fast.blending import Probes, Retrievals, ask, blend, workspace
+from cogserve_services.ibl.fast.replay import IblScorer, Traces, cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.storage import Storage, matching
+from cogserve_services.ibl.parameters import Parameters, Similarities, without_noise
+from cogserve_services.scoring import Histories, Scores
 from cogserve_services.softmax import log_probability
 from cogserve_specs.agents.ibl import IblSpec
 from cogserve_specs.agents.ibl_softmax import IblSoftmaxSpec
@@ -28,30 +21,32 @@ from cogserve_specs.agents.ibl_softmax import IblSoftmaxSpec
 _EXACT_MATCHING = Similarities(np.zeros(0, np.int64), *np.zeros((3, 0)))
 
 
-class SoftmaxScorer(Scorer[IblSoftmaxSpec]):
+class SoftmaxScorer(IblScorer[IblSoftmaxSpec]):
     def __init__(
         self, spec: IblSoftmaxSpec, task: TaskInfo, histories: Histories, key: int, draws: int
     ) -> None:
         self.task, self.histories = task, histories
 
-    def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:
-        rule, actions = read_rule(parameters, self.task.reward_unit), len(self.task.actions)
+    def replay(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: Traces) -> None:
+        rule, actions = read_weights(parameters, self.task.reward_unit), len(self.task.actions)
         for rows, memory, model in cohorts(IblSpec(), self.histories, history, without_noise(parameters), 0):
             _replay(
-                (memory, model, _EXACT_MATCHING, Softmax._make(each[rows] for each in rule)),
+                (memory, model, _EXACT_MATCHING, Weights._make(each[rows] for each in rule)),
                 self.histories,
                 history[rows],
                 scores._replace(first=scores.first[rows]),
+                traces,
                 *workspace(actions, memory.key.shape[1], 0),
             )
 
 
 @lean_kernel
 def _replay(
-    model: tuple[Memory, Parameters, Similarities, Softmax],
+    model: tuple[Storage, Parameters, Similarities, Weights],
     trials: Histories,
     history: Ints,
     scores: Scores,
+    traces: Traces,
     probes: Probes,
     retrieved: Retrievals,
 ) -> None:
@@ -62,19 +57,18 @@ def _replay(
         for trial in range(start, trials.start[history[member] + 1]):
             now = trial - start + 1
             for action in unsigned_range(0, len(values)):
-                ask(
-                    probes,
-                    action,
-                    member,
-                    matching(memory, member, np.uint64(action)),
-                    now,
-                    0.0,
-                    np.uint64(0),
-                )
+                matches = matching(memory, member, np.uint64(action))
+                ask(probes, action, member, matches, now, 0.0, np.uint64(0))
             blend(memory, parameters, exact, probes, len(values), retrieved)
+            place = scores.first[member] + scores.step * (now - 1)
+            traced = 0 <= place - traces.first < len(traces.value)
             for action in range(len(values)):
+                if traced:
+                    traces.value[place - traces.first, action] = values[action]
                 preference = prefer(rule, member, values[action], action == chosen)
                 values[action] = preference if trials.open[trial, action] else -math.inf
+            for action in range(len(values) * traced):
+                traces.probability[place - traces.first, action] = math.exp(log_probability(values, action))
             chosen = trials.action[trial]
-            scores.values[scores.first[member] + scores.step * (now - 1)] += log_probability(values, chosen)
+            scores.values[place] += log_probability(values, chosen)
             store_trial(memory, member, trials, trial, now)

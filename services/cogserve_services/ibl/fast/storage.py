@@ -1,4 +1,4 @@
-"""What each member of a cohort remembers.
+"""The arrays that hold each member's instances, where options match by attribute.
 
 An *occurrence* is an option, an outcome and a time. Occurrences of one option with one outcome form an
 *instance*. An option is held as a key, the hash of what must match exactly, and the features that may
@@ -29,7 +29,7 @@ _MEMBERS_AHEAD = 6
 _WORTH_SEARCHING = 16  # with fewer instances, counting beats a search's mispredicted branches
 
 
-class Memory(NamedTuple):
+class Storage(NamedTuple):
     """Every array has a row for each member, with spare room at its end."""
 
     instances: Ints  # how many are in use
@@ -60,11 +60,20 @@ class Occurrences(NamedTuple):
         pairs: Any = zip(self, others, strict=True)
         return Occurrences._make(map(np.concatenate, pairs))
 
+    def by_instance(self) -> "tuple[Occurrences, Ints]":
+        """The table in the order of storage, and the row at which each instance starts."""
+        order: list[AnyArray] = [self.key, *self.features.T, self.outcome, self.time]
+        table = self.where(np.lexsort(order[::-1]))
+        described = np.column_stack([table.features, table.outcome])
+        is_first = np.ones(len(table.key), np.bool_)
+        is_first[1:] = (table.key[1:] != table.key[:-1]) | (described[1:] != described[:-1]).any(axis=1)
+        return table, np.flatnonzero(is_first)
 
-def empty_memory(members: int, features: int, instances: int = 1, occurrences: int = 1) -> Memory:
+
+def empty_storage(members: int, features: int, instances: int = 1, occurrences: int = 1) -> Storage:
     """With room for this many instances and occurrences."""
     rows = (members, instances)
-    return Memory(
+    return Storage(
         instances=np.zeros(members, np.int64),
         key=np.zeros(rows, np.uint64),
         features=np.zeros((*rows, features)),
@@ -76,12 +85,12 @@ def empty_memory(members: int, features: int, instances: int = 1, occurrences: i
     )
 
 
-def with_room(memory: Memory, instances: int, occurrences: int) -> Memory:
+def with_room(memory: Storage, instances: int, occurrences: int) -> Storage:
     """The memory, enlarged if a member could not hold this many."""
     key, start = grown(memory.key, instances, axis=1), memory.start
     if key is not memory.key:
         start = np.pad(start, ((0, 0), (0, key.shape[1] + 1 - start.shape[1])))
-    return Memory(
+    return Storage(
         memory.instances,
         key,
         grown(memory.features, instances, axis=1),
@@ -93,7 +102,7 @@ def with_room(memory: Memory, instances: int, occurrences: int) -> Memory:
     )
 
 
-def read(memory: Memory, member: int) -> Occurrences:
+def read(memory: Storage, member: int) -> Occurrences:
     start = memory.start[member, : memory.instances[member] + 1]
     instance = np.repeat(np.arange(len(start) - 1), np.diff(start))
     time = memory.time[member, : start[-1]].copy()
@@ -107,14 +116,9 @@ def read(memory: Memory, member: int) -> Occurrences:
     )
 
 
-def rewritten(memory: Memory, members: Ints | int, table: Occurrences) -> Memory:
+def rewritten(memory: Storage, members: Ints | int, table: Occurrences) -> Storage:
     """The memory, with these members holding just the table."""
-    order: list[AnyArray] = [table.key, *table.features.T, table.outcome, table.time]
-    table = table.where(np.lexsort(order[::-1]))
-    described = np.column_stack([table.features, table.outcome])
-    is_first = np.ones(len(table.key), np.bool_)
-    is_first[1:] = (table.key[1:] != table.key[:-1]) | (described[1:] != described[:-1]).any(axis=1)
-    firsts, count = np.flatnonzero(is_first), len(table.key)
+    (table, firsts), count = table.by_instance(), len(table.key)
     memory = with_room(memory, len(firsts), count)
     memory.instances[members] = len(firsts)
     for name in ("key", "features", "outcome", "defaulted"):
@@ -124,7 +128,7 @@ def rewritten(memory: Memory, members: Ints | int, table: Occurrences) -> Memory
     return memory
 
 
-def checked(saved: Memory, like: Memory, now: Ints) -> Memory:
+def checked(saved: Storage, like: Storage, now: Ints) -> Storage:
     """A memory from a snapshot, refused unless compiled code can index it safely."""
     damaged = "snapshot: its IBL memory is damaged"
     require([(a.dtype, a.ndim) for a in saved] == [(a.dtype, a.ndim) for a in like], damaged)
@@ -145,7 +149,7 @@ def checked(saved: Memory, like: Memory, now: Ints) -> Memory:
 
 
 @lean_kernel
-def most_occurrences(memory: Memory) -> int:
+def most_occurrences(memory: Storage) -> int:
     most = 0
     for member in range(len(memory.instances)):
         most = max(most, memory.start[member, memory.instances[member]])
@@ -153,7 +157,7 @@ def most_occurrences(memory: Memory) -> int:
 
 
 @lean_kernel
-def warm(memory: Memory, member: int) -> None:
+def warm(memory: Storage, member: int) -> None:
     """Fetch the times of a member a few rows on. A large cohort's do not fit in the cache."""
     ahead = member + unsigned(_MEMBERS_AHEAD)
     if ahead < unsigned(len(memory.time)):
@@ -163,7 +167,7 @@ def warm(memory: Memory, member: int) -> None:
 
 
 @lean_kernel
-def matching(memory: Memory, member: int, key: np.uint64) -> tuple[int, int]:
+def matching(memory: Storage, member: int, key: np.uint64) -> tuple[int, int]:
     """The range of the member's instances that have this key."""
     held = memory.instances[member]
     if held > _WORTH_SEARCHING:
@@ -178,7 +182,7 @@ def matching(memory: Memory, member: int, key: np.uint64) -> tuple[int, int]:
 
 @lean_kernel
 def remember(
-    memory: Memory, member: int, key: np.uint64, features: Floats, outcome: float, time: int, choice: int
+    memory: Storage, member: int, key: np.uint64, features: Floats, outcome: float, time: int, choice: int
 ) -> None:
     """Add one occurrence. The memory must have room for it.
 
@@ -206,7 +210,7 @@ def remember(
 
 
 @kernel
-def revise(memory: Memory, choice: int, outcome: float) -> bool:
+def revise(memory: Storage, choice: int, outcome: float) -> bool:
     """Give a lone agent's nth choice another outcome, if it is held. There must be room for an instance."""
     start = memory.start[0, : memory.instances[0] + 1]
     for slot in range(start[-1] if len(memory.choice) else 0):
@@ -221,7 +225,7 @@ def revise(memory: Memory, choice: int, outcome: float) -> bool:
 
 
 @lean_kernel
-def _withdraw(memory: Memory, instance: int, slot: int) -> None:
+def _withdraw(memory: Storage, instance: int, slot: int) -> None:
     """Take out one of a lone agent's occurrences, and its instance if that has no other."""
     start, held = memory.start[0], memory.instances[0]
     shift_down(memory.time[0], slot, start[held])
@@ -238,7 +242,7 @@ def _withdraw(memory: Memory, instance: int, slot: int) -> None:
 
 
 @lean_kernel
-def _place(memory: Memory, member: int, key: np.uint64, features: Floats, outcome: float) -> int:
+def _place(memory: Storage, member: int, key: np.uint64, features: Floats, outcome: float) -> int:
     """How many of the member's instances sort before this one."""
     low, high = 0, memory.instances[member]
     while high - low > (0 if len(features) else _WORTH_SEARCHING):
@@ -256,7 +260,7 @@ def _place(memory: Memory, member: int, key: np.uint64, features: Floats, outcom
 
 @lean_kernel
 def _order(
-    memory: Memory, member: int, instance: int, key: np.uint64, features: Floats, outcome: float
+    memory: Storage, member: int, instance: int, key: np.uint64, features: Floats, outcome: float
 ) -> float:
     """Negative if the instance sorts before this key, features and outcome, and 0 if it has them."""
     if memory.key[member, instance] != key:
@@ -268,7 +272,7 @@ def _order(
 
 
 @lean_kernel
-def _open_instance(memory: Memory, member: int, place: int) -> None:
+def _open_instance(memory: Storage, member: int, place: int) -> None:
     held = unsigned(memory.instances[member])
     shift_up(memory.key[member], place, held)
     shift_up(memory.features[member], place, held)

@@ -1,12 +1,13 @@
-"""The standard IBL agent, while its whole cohort repeats one choice that has few outcomes."""
+"""The standard memory, while its whole cohort repeats one choice that has few outcomes."""
 
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys, grown
-from cogserve_services.ibl.agent import NOT_GREEDY, IblAgent
+from cogserve_services.ibl.by_attribute import AttributeMemory
 from cogserve_services.ibl.fast import lockstep, storage
 from cogserve_services.ibl.fast.lockstep import BLOCK, MOST_INSTANCES, Tally
 from cogserve_services.ibl.fast.storage import Occurrences
+from cogserve_services.ibl.memory import NOT_GREEDY
 from cogserve_services.interfaces import Cohort, Situation, State, Transitions
 from cogserve_specs.agents.ibl import IblSpec
 
@@ -17,11 +18,15 @@ FEWEST_TOGETHER = 32
 def suits(spec: IblSpec, cohort: Cohort) -> bool:
     task, decays = cohort.task, 1 + int(np.count_nonzero(np.diff(cohort.parameters["decay"])))
     plain = not (task.observation or task.attributes or task.forgone or spec.instances)
-    return plain and spec.base_level == "exact" and cohort.size >= FEWEST_TOGETHER * decays
+    return (
+        plain
+        and (spec.utility, spec.base_level) == ("reward", "exact")
+        and cohort.size >= FEWEST_TOGETHER * decays
+    )
 
 
-class LockstepIbl(IblAgent):
-    """It keeps a `Tally` in place of its memory. At any other call it writes that out, and is as usual."""
+class LockstepMemory(AttributeMemory):
+    """It keeps a `Tally` in place of its storage. At any other call it writes that out, and is as usual."""
 
     def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
         super().__init__(spec, cohort)
@@ -38,14 +43,14 @@ class LockstepIbl(IblAgent):
         self._fall_out()
         return super().values(members, situation, greedy_streams)
 
-    def learn(self, members: Ints, transitions: Transitions) -> None:
+    def store_rewards(self, members: Ints, transitions: Transitions) -> None:
         now = int(self.clocks.now[0])
         usual = self.has_chosen and len(members) == self.size and transitions.forgone is None
         if self.tally and usual and self._note(now, transitions.option, transitions.reward):
             self.has_chosen, self.clocks.learned_at[:] = False, now
         else:
             self._fall_out()
-            super().learn(members, transitions)
+            super().store_rewards(members, transitions)
 
     def occurrences(self, member: int) -> Occurrences:
         if not self.tally:
@@ -71,9 +76,9 @@ class LockstepIbl(IblAgent):
         self.tally = None
         super().restore(saved)
 
-    def _rewrite(self, member: int, table: Occurrences) -> None:
+    def rewrite(self, member: int, table: Occurrences) -> None:
         self._fall_out()
-        super()._rewrite(member, table)
+        super().rewrite(member, table)
 
     def _may_choose(self) -> bool:
         labels = self.options.labels
@@ -99,7 +104,7 @@ class LockstepIbl(IblAgent):
     def _store_defaults(self) -> bool:
         """Whether the tally holds the default utilities that the first choice stores, if any."""
         default = self.parameters.default_utility
-        if not self.spec.store_default or np.isnan(default).all():
+        if not self.store_default or np.isnan(default).all():
             return True
         options = (np.full(self.size, option) for option in range(len(self.options.labels)))
         if np.isnan(default).any() or not all(self._note(0, option, default) for option in options):
@@ -117,6 +122,6 @@ class LockstepIbl(IblAgent):
     def _fall_out(self) -> None:
         if self.tally:
             instances = min(self.rows, int(np.count_nonzero(self.tally.rows)))
-            self.memory = storage.with_room(self.memory, instances, self.rows)
-            lockstep.write_out(self.tally, self.rows, self.options.label_key, self.memory)
+            self.storage = storage.with_room(self.storage, instances, self.rows)
+            lockstep.write_out(self.tally, self.rows, self.options.label_key, self.storage)
         self.tally = None

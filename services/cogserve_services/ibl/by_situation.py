@@ -1,53 +1,39 @@
-"""A cohort of IBL agents that match whole situations."""
+"""A memory that matches whole situations, after Gupta, Dabas, Uttrani and Dutt (2022).
+
+Only a shortlist of the most similar instances is retrieved. Situations seldom repeat, so an instance has one
+occurrence.
+"""
 
 import math
 
 import numpy as np
 
-from cogserve_api.arrays import Ints, Keys, grown
-from cogserve_api.errors import FailedPrecondition, ResourceExhausted, require
+from cogserve_api.arrays import Bools, Floats, Ints, Keys, grown
+from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_services import scaling
-from cogserve_services.ibl.credit import Credit, Experience, demonstrated_returns
+from cogserve_services.ibl import equations
 from cogserve_services.ibl.encoding import Encoding
-from cogserve_services.ibl.explanation import Blend
 from cogserve_services.ibl.fast import matching
-from cogserve_services.ibl.fast.blending import read_parameters
-from cogserve_services.ibl.fast.deciding import new_clocks
 from cogserve_services.ibl.fast.matching import FREQUENCY, PER_ACTION, POOLED, Instances, Method
-from cogserve_services.ibl.matching_explanation import explain
-from cogserve_services.ibl.untried import Untried
-from cogserve_services.interfaces import (
-    Cohort,
-    Learner,
-    Situation,
-    State,
-    Transitions,
-    grown_length,
-    overwrite,
-    take,
-)
-from cogserve_specs.agents.ibl import IblSpec, Matching
+from cogserve_services.ibl.memory import NOT_GREEDY, Experience, Memory, Recalled
+from cogserve_services.interfaces import Cohort, Situation, State, Transitions, grown_length, overwrite, take
+from cogserve_specs.agents.ibl import IblSpec, Matching, Retrieval
 
 MOST_GIVEN = 1_000_000
 COSINE_WEIGHT, DISTANCE_WEIGHT = 14.0, 8.0
-_RETRIEVALS = {"per_action": PER_ACTION, "pooled": POOLED, "frequency": FREQUENCY}
-_NOT_GREEDY = np.zeros(0, np.uint64)
+_RETRIEVALS: dict[Retrieval, int] = {"per_action": PER_ACTION, "pooled": POOLED, "frequency": FREQUENCY}
 
 
-class MatchingIbl(Learner[IblSpec]):
+class SituationMemory(Memory):
     """A member's given instances come first and are kept. Its own follow, in a ring."""
 
-    def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
-        task, size = cohort.task, cohort.size
-        self.spec, self.settings, self.options = spec, spec.matching or Matching(), cohort.options
+    def __init__(self, spec: IblSpec, cohort: Cohort, settings: Matching) -> None:
+        task, size, self.settings = cohort.task, cohort.size, settings
         numeric = [each for each in (*task.observation, *task.attributes) if not each.text]
         self.features = [each for each in numeric if each.continuous] or numeric
-        self.encoding = Encoding(task, [each.name for each in self.features])
-        self.parameters = read_parameters(spec, cohort.parameters, math.nan)
-        self.untried = Untried(cohort)
-        self.clocks = new_clocks(cohort.keys)
-        self.credit = Credit(size, len(self.features), spec.credit_discount(task.sequential))
+        super().__init__(spec, cohort, Encoding(task, [each.name for each in self.features]), math.nan)
+        self.parameters = self.parameters._replace(approximate=False)  # there is nothing to approximate
         self.given, self.learned = np.zeros((2, size), np.int64)
         self.primed = np.zeros(size, np.bool_)
         self.instances = Instances(
@@ -65,60 +51,75 @@ class MatchingIbl(Learner[IblSpec]):
             outcomes = np.array([prior.outcome for prior in spec.instances])
             self._give(np.arange(size), Experience(keys, features, outcomes, np.zeros(len(keys), np.int64)))
 
-    def choose(self, members: Ints, situation: Situation) -> Ints:
-        return self._choose(members, situation, _NOT_GREEDY)
+    def values(self, members: Ints, situation: Situation, greedy_streams: Keys = NOT_GREEDY) -> Floats:
+        model = self.instances, self.method, self.parameters_for(greedy_streams), self.encoded_options()
+        return matching.value_options(
+            *model, self.clocks, members, *situation, greedy_streams, self.options.largest
+        )
 
-    def evaluate(self, members: Ints, situation: Situation, streams: Keys) -> Ints:
-        return self._choose(members, situation, streams)
-
-    def learn(self, members: Ints, transitions: Transitions) -> None:
+    def experience(self, members: Ints, transitions: Transitions) -> tuple[Bools, Experience]:
         # To count its own choices would only teach an agent to repeat them.
         learns = (self.method.retrieval[members] != FREQUENCY) & self.settings.online
-        if not learns.any():
-            return
-        members = members[learns]
-        keys, features = (column[learns] for column in self.encoding.chosen(self.options, transitions))
-        latest = Experience(keys, features, transitions.reward[learns], self.clocks.now[members])
-        owners, due = self.credit.settle(members, latest, transitions.ending[learns])
-        if len(owners):
-            turn = self.learned[owners] + np.arange(len(owners)) - owners.searchsorted(owners)
-            np.add.at(self.learned, owners, 1)
-            kept = turn >= self.learned[owners] - self.settings.capacity
-            places = self.given[owners] + turn % self.settings.capacity
-            self._write(owners[kept], places[kept], Experience._make(column[kept] for column in due))
+        return learns, Experience._make(column[learns] for column in self.latest(members, transitions))
 
-    def watch(self, members: Ints, demonstration: Transitions) -> None:
-        self.watch_in_time(members, demonstration, np.zeros(len(demonstration.reward), np.int64))
+    def store(self, owners: Ints, due: Experience) -> None:
+        turn = self.learned[owners] + np.arange(len(owners)) - owners.searchsorted(owners)
+        np.add.at(self.learned, owners, 1)
+        kept = turn >= self.learned[owners] - self.settings.capacity
+        places = self.given[owners] + turn % self.settings.capacity
+        self._write(owners[kept], places[kept], Experience._make(column[kept] for column in due))
 
-    def watch_in_time(self, members: Ints, demonstration: Transitions, times: Ints) -> None:
-        utilities = demonstrated_returns(demonstration.reward, demonstration.ending, self.credit.discount)
-        self._give(members, Experience(*self.encoding.chosen(self.options, demonstration), utilities, times))
-        self.clocks.now[members] = self.clocks.now[members].clip(min=times.max())
-        self.untried.note(members, utilities)
-        self.parameters = self.untried.applied(self.parameters)
+    def show(self, members: Ints, shown: Experience) -> None:
+        super().show(members, shown)
+        self._give(members, shown)
+        self.clocks.now[members] = self.clocks.now[members].clip(min=shown.time.max())
         self.primed[members] = True
         self.method = self._method()
         for member in members if self.settings.scaling == "standardised" else ():
             seen = self.instances.features[member, :, : self.given[member]].T
             self.centre[member], self.spread[member] = scaling.standardised(self.features, seen)
 
-    def explain(self, member: int, situation: Situation) -> list[Blend]:
-        """How each option of the member's latest choice got its value."""
-        if not self.clocks.stream_at_choice[member]:
-            raise FailedPrecondition("the member's memory has changed since its latest choice")
-        model = (self.instances, self.method, self.parameters, self.encoding.options(self.options))
-        return explain(*model, self.clocks, member, situation)
+    def recall(self, member: int, situation: Situation) -> list[Recalled]:
+        instances, method, centre, spread = (
+            self.instances,
+            self.method,
+            self.centre[member],
+            self.spread[member],
+        )
+        workspace = np.zeros((matching.LENGTH + 1, instances.key.shape[1]))
+        listed, recalled = np.zeros(instances.key.shape[1], np.int64), []
+        for key, features in zip(*self.encoding.offered(self.options, situation), strict=True):
+            # By the kernels, so that rounding cannot move an instance across the shortlist's edge.
+            matching.compare(instances, method, member, features, workspace)
+            alike = workspace[matching.SIMILARITY]
+            found = listed[
+                : matching.shortlist(instances, method, self.parameters, member, key, alike, listed)
+            ]
+            stored = instances.features[member][:, found].T
+            similarity = equations.situation_similarity(
+                (features - centre) / spread, (stored - centre) / spread, method.cosine[member]
+            )
+            utility, time = instances.utility[member, found], instances.time[member, found]
+            recalled.append(
+                Recalled(
+                    stored, utility, np.ones_like(found), time, similarity[:, None], method.weight[[member]]
+                )
+            )
+        return recalled
+
+    def retrieval(self, member: int) -> Retrieval:
+        return list(_RETRIEVALS)[int(self.method.retrieval[member])]
+
+    def latest_times(self) -> Ints:
+        return self.clocks.now
 
     def state(self) -> State:
-        memory = nest("instances", self.instances._asdict())
-        return self._arrays() | memory | nest("credit", self.credit.state()) | self.untried.state()
+        return super().state() | self._arrays() | nest("instances", self.instances._asdict())
 
     def restore(self, saved: State) -> None:
-        damaged = "snapshot: its IBL memory is damaged"
-        stored, uncredited = take_nested(saved, "instances"), take_nested(saved, "credit")
-        self.untried.restore(saved)
-        self.parameters = self.untried.applied(self.parameters)
-        overwrite(self._arrays(), saved)
+        damaged, stored = "snapshot: its IBL memory is damaged", take_nested(saved, "instances")
+        overwrite(self._arrays(), take(saved, *self._arrays()))
+        super().restore(saved)
         held, own = self.instances.held, self.instances._asdict()
         overwrite(take(own, "held"), take(stored, "held"))
         room, now = grown_length(own, stored, damaged, axis=-1), self.clocks.now
@@ -127,12 +128,10 @@ class MatchingIbl(Learner[IblSpec]):
         require(0 <= counters.min() <= counters.max() < 1 << 62 and (self.spread > 0).all(), damaged)
         require((self.instances.held == self._held()).all() and self.instances.held.max() <= room, damaged)
         require(((self.instances.time >= 0) & (self.instances.time <= now[:, None])).all(), damaged)
-        self.credit.restore(uncredited, now)
         self.method = self._method()
 
     def _arrays(self) -> State:
-        own = {name: getattr(self, name) for name in ("given", "learned", "primed", "centre", "spread")}
-        return own | self.clocks._asdict()
+        return {name: getattr(self, name) for name in ("given", "learned", "primed", "centre", "spread")}
 
     def _method(self) -> Method:
         """Unless told otherwise, a primed member counts choices in situations that point the same way."""
@@ -148,14 +147,6 @@ class MatchingIbl(Learner[IblSpec]):
             weight[:] = settings.weight
         threshold = math.nan if settings.threshold is None else settings.threshold
         return Method(self.centre, self.spread, cosine, weight, retrieval, threshold)
-
-    def _choose(self, members: Ints, situation: Situation, greedy_streams: Keys) -> Ints:
-        parameters = (
-            self.untried.applied(self.parameters, in_test=True) if len(greedy_streams) else self.parameters
-        )
-        model = (self.instances, self.method, parameters, self.encoding.options(self.options))
-        values = np.empty(self.options.largest)
-        return matching.choose(*model, self.clocks, members, *situation, greedy_streams, values)
 
     def _give(self, members: Ints, added: Experience) -> None:
         """Add instances for good, moving the member's own up to make way."""

@@ -1,0 +1,194 @@
+"""The standard IBL memory: an instance must match an option in each attribute, exactly or partially."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cogserve_api.arrays import Bools, Floats, Ints, Keys
+from cogserve_api.errors import require
+from cogserve_api.live import END_OF_TIME, later
+from cogserve_api.sealed import nest, take_nested
+from cogserve_api.v1.play_pb2 import TaskInfo
+from cogserve_services.ibl import equations
+from cogserve_services.ibl.encoding import Encoding, Options
+from cogserve_services.ibl.fast import deciding, storage
+from cogserve_services.ibl.fast.blending import tabulate_powers
+from cogserve_services.ibl.fast.storage import LATEST_TIME, Occurrences, Storage
+from cogserve_services.ibl.memory import NOT_GREEDY, Experience, Memory, Recalled
+from cogserve_services.ibl.parameters import SIMILARITY_KINDS, Parameters, Similarities
+from cogserve_services.interfaces import Cohort, Situation, State, Transitions
+from cogserve_specs.agents.ibl import IblSpec
+
+_NOTHING_FORGONE = np.zeros((0, 0))
+_UNKNOWN = 1 << 62
+_LONE_ROOM = (32, 128)
+"""The instances and occurrences that a lone member has room for at first, since growing is slow beside it."""
+
+
+class AttributeMemory(Memory):
+    _most_instances = _most_occurrences = _UNKNOWN  # no member holds more
+
+    def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
+        encoding = Encoding(cohort.task, spec.similarity if spec.mismatch_penalty is not None else ())
+        super().__init__(spec, cohort, encoding, _hope(spec, cohort.task))
+        self.similarities, self.store_default = (
+            encoding.read_similarities(spec.similarity),
+            spec.store_default,
+        )
+        self.clocks.now[:] = cohort.start_time
+        self.decays = np.empty(len(self.parameters.powers))
+        self.decays[self.parameters.decay_row] = self.parameters.decay
+        room = _LONE_ROOM if cohort.size == 1 else (1, 1)
+        self.storage = storage.empty_storage(cohort.size, len(encoding.partial_names), *room)
+        if spec.instances:
+            priors = _given(
+                *encoding.encode_priors(spec.instances), [each.outcome for each in spec.instances]
+            )
+            self.storage = storage.rewritten(self.storage, np.arange(cohort.size), priors)
+
+    def values(self, members: Ints, situation: Situation, greedy_streams: Keys = NOT_GREEDY) -> Floats:
+        if greedy_streams is NOT_GREEDY:
+            self.make_room(self.options.largest if self.store_default else 0)
+        model, width = self.model(greedy_streams), self.options.largest
+        return deciding.value_options(
+            *model, self.clocks, members, *situation, self.store_default, greedy_streams, width
+        )
+
+    def store_rewards(self, members: Ints, transitions: Transitions) -> None:
+        """Forgone payoffs are stored too."""
+        before, option, reward, _, _, forgone = transitions
+        self.make_room(1 if forgone is None else self.options.largest)
+        forgone = _NOTHING_FORGONE if forgone is None else forgone
+        model, features = (
+            (self.storage, self.encoded_options(), self.clocks),
+            np.empty(len(self.similarities.kind)),
+        )
+        deciding.learn(*model, members, *before, option, reward, forgone, features)
+
+    def experience(self, members: Ints, transitions: Transitions) -> tuple[Bools, Experience]:
+        clocks = self.clocks
+        clocks.learned_at[members] = np.maximum(clocks.learned_at[members], clocks.now[members])
+        return np.ones(len(members), np.bool_), self.latest(members, transitions)
+
+    def store(self, owners: Ints, due: Experience) -> None:
+        self.make_room(int(np.bincount(owners).max()))
+        deciding.store_all(self.storage, owners, due)
+        self.clocks.stream_at_choice[owners] = 0
+
+    def show(self, members: Ints, shown: Experience) -> None:
+        for member in members:
+            self.rewrite(member, self.occurrences(member).plus(_given(*shown)))
+        self.clocks.learned_at[members] = self.clocks.learned_at[members].clip(min=shown.time.max())
+        super().show(members, shown)
+
+    def recall(self, member: int, situation: Situation) -> list[Recalled]:
+        table, default = self.occurrences(member), self.parameters.default_utility[member]
+        now, choice = self.clocks.now[member], self.clocks.choices[member]
+        table, recalled = table.where((table.time < now) & (table.defaulted != choice)), []
+        for key, features in zip(*self.encoding.offered(self.options, situation), strict=True):
+            own, firsts = table.where(table.key == key).by_instance()
+            stored, counts = own.features[firsts], np.diff(firsts, append=len(own.key))
+            compared = self._compare(features, stored), self.similarities.weight
+            recalled.append(Recalled(stored, own.outcome[firsts], counts, own.time.astype(int), *compared))
+            if not len(firsts) and self.store_default and not math.isnan(default):
+                # It was stored there and then, so a later option may have matched it.
+                table = table.plus(_given(np.array([key]), features[None], [default]))
+        return recalled
+
+    def latest_times(self) -> Ints:
+        return self.clocks.learned_at
+
+    def revise(self, member: int, choices_ago: int, reward: float) -> None:
+        choice = int(self.clocks.choices[member]) - choices_ago
+        self.make_room(1)
+        found = choice > 0 and storage.revise(self.storage, choice, reward)
+        require(found, "result.decision: it was skipped, or has been forgotten")
+        self.clocks.stream_at_choice[member] = 0
+
+    def remember(
+        self,
+        member: int,
+        described: Sequence[tuple[str, Mapping[str, float | str]]],
+        outcomes: Sequence[float],
+        times: Sequence[int | None],
+    ) -> None:
+        when = [int(self.clocks.now[member]) if time is None else time for time in times]
+        require(max(when) < END_OF_TIME, f"occurrences.time: must be below {END_OF_TIME}")
+        added = _given(*self.encoding.encode_named(described, "occurrences"), outcomes, when)
+        self.rewrite(member, self.occurrences(member).plus(added))
+        self.clocks.learned_at[member] = max(self.clocks.learned_at[member], *when)
+
+    def advance(self, member: int, steps: int) -> None:
+        self.clocks.now[member] = later(int(self.clocks.now[member]), steps)
+        self.clocks.stream_at_choice[member] = 0
+
+    def forget(self, member: int, keep_priors: bool) -> None:
+        table = self.occurrences(member)
+        self.rewrite(member, table.where((table.time == 0) & keep_priors))
+        self.clocks.now[member] = self.clocks.learned_at[member] = 0
+
+    def state(self) -> State:
+        return super().state() | nest("memory", self.storage._asdict())
+
+    def restore(self, saved: State) -> None:
+        stored = take_nested(saved, "memory")
+        require(stored.keys() == set(Storage._fields), "snapshot: it holds no IBL memory")
+        super().restore(saved)
+        counters = np.array(self.clocks[:3])
+        require(0 <= counters.min() <= counters.max() < LATEST_TIME, "snapshot: its clocks are damaged")
+        self.storage = storage.checked(Storage(**stored), self.storage, self.clocks.learned_at)
+
+    def occurrences(self, member: int) -> Occurrences:
+        return storage.read(self.storage, member)
+
+    def rewrite(self, member: int, table: Occurrences) -> None:
+        self.storage = storage.rewritten(self.storage, member, table)
+        self._most_instances = self._most_occurrences = _UNKNOWN
+        self.clocks.stream_at_choice[member] = 0
+
+    def model(self, greedy_streams: Keys = NOT_GREEDY) -> tuple[Storage, Parameters, Similarities, Options]:
+        """What the kernels read."""
+        self.tabulate_ages(self.storage.time.shape[1] + 2)
+        return self.storage, self.parameters_for(greedy_streams), self.similarities, self.encoded_options()
+
+    def tabulate_ages(self, ages: int) -> None:
+        if self.parameters.powers.shape[1] < ages:
+            self.parameters = self.parameters._replace(powers=np.zeros((len(self.decays), ages)))
+            tabulate_powers(self.decays, self.parameters.powers)
+
+    def make_room(self, more: int) -> None:
+        """For any member to store this many more occurrences."""
+        if len(self.storage.instances) == 1:  # `Alone` stores without counting
+            self._most_instances = self._most_occurrences = _UNKNOWN
+        instances, occurrences = self._most_instances + more, self._most_occurrences + more
+        if instances > self.storage.key.shape[1]:
+            instances = int(self.storage.instances.max()) + more
+        if occurrences > self.storage.time.shape[1]:
+            occurrences = storage.most_occurrences(self.storage) + more
+        if instances > self.storage.key.shape[1] or occurrences > self.storage.time.shape[1]:
+            self.storage = storage.with_room(self.storage, instances, occurrences)
+        self._most_instances, self._most_occurrences = instances, occurrences
+
+    def _compare(self, features: Floats, stored: Floats) -> Floats:
+        alike = np.empty_like(stored)
+        for k, (number, _, low, high) in enumerate(zip(*self.similarities, strict=True)):
+            kind = SIMILARITY_KINDS[number]
+            alike[:, k] = equations.attribute_similarity(kind, features[k], stored[:, k], low, high)
+        return alike
+
+
+def _hope(spec: IblSpec, task: TaskInfo) -> float:
+    """The default utility where the spec sets none."""
+    if spec.utility == "return" and task.HasField("reward_low") and task.HasField("reward_high"):
+        # A discounted success pays less than the highest reward, and would lose to every untried option.
+        return 0.25 * task.reward_low + 0.75 * task.reward_high
+    return task.reward_high if task.HasField("reward_high") else math.nan
+
+
+def _given(keys: Keys, features: Floats, outcomes: ArrayLike, times: ArrayLike = 0) -> Occurrences:
+    """Occurrences that came of none of the member's own choices."""
+    time = np.full(len(keys), times, np.int32)
+    none = np.zeros_like(time)
+    return Occurrences(keys, features, np.array(outcomes, np.float64), none, time, none)

@@ -1,0 +1,141 @@
+"""How blended values become a choice."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from cogserve_api.arrays import Bools, Floats, Ints, Keys
+from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
+from cogserve_services.interfaces import Cohort, Situation, State, Stateful, Transitions
+from cogserve_services.softmax import sample
+from cogserve_services.streams import best, uniform
+
+
+class ChoiceRule(Stateful):
+    """Its methods take a row of values for each member, and may overwrite them."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.options = cohort.options
+
+    @abstractmethod
+    def choose(self, values: Floats, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        """Each member draws from its own one of `streams`."""
+
+    def choose_greedily(self, values: Floats, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        """Each row draws from its own one of `streams`."""
+        return self._best(values, situation, streams, np.arange(len(members)))
+
+    def note(self, members: Ints, transitions: Transitions) -> None:
+        """Hear which options were taken."""
+
+    def forget(self, member: int) -> None:
+        """Drop what `note` heard."""
+
+    def state(self) -> State:
+        return {}
+
+    def _best(self, values: Floats, situation: Situation, streams: Keys, stream_of_row: Ints) -> Ints:
+        choices = np.empty(len(values), np.int64)
+        _pick_best(values, self.options.count, situation.option_set, streams, stream_of_row, choices)
+        return choices
+
+
+class Highest(ChoiceRule):
+    """The highest value, except in a lapse."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        super().__init__(cohort)
+        self.lapse = cohort.parameters["lapse"]
+        self._lapses = self.lapse.any()
+
+    def choose(self, values: Floats, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        if self._lapses:
+            blur_lapses(values, self.lapse, streams, members)
+        return self._best(values, situation, streams, members)
+
+
+class Weights(NamedTuple):
+    """A value for each member."""
+
+    inverse_temperature: Floats
+    perseveration: Floats
+
+
+class Softmax(ChoiceRule):
+    """A draw by the log-odds that `prefer` gives."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        super().__init__(cohort)
+        self.weights = read_weights(cohort.parameters, cohort.task.reward_unit)
+        self.last_label = np.zeros(cohort.size, np.uint64)
+
+    def choose(self, values: Floats, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        choices, sizes = np.empty(len(members), np.int64), self.options.count[situation.option_set]
+        _sample_each(self._log_odds(values, members, situation), sizes, streams, members, choices)
+        return choices
+
+    def choose_greedily(self, values: Floats, members: Ints, situation: Situation, streams: Keys) -> Ints:
+        return super().choose_greedily(
+            self._log_odds(values, members, situation), members, situation, streams
+        )
+
+    def note(self, members: Ints, transitions: Transitions) -> None:
+        self.last_label[members] = self.options.label_key[transitions.option]
+
+    def forget(self, member: int) -> None:
+        self.last_label[member] = 0
+
+    def state(self) -> State:
+        return {"last_label": self.last_label}
+
+    def _log_odds(self, values: Floats, members: Ints, situation: Situation) -> Floats:
+        rows = self.options.first[situation.option_set, None] + np.arange(values.shape[1])
+        chosen_last = self.options.label_key.take(rows, mode="clip") == self.last_label[members, None]
+        values = np.ascontiguousarray(values)
+        _prefer_each(self.weights, members, values, chosen_last)
+        return values
+
+
+def read_weights(given: Mapping[str, Floats], reward_unit: float) -> Weights:
+    return Weights(
+        np.nan_to_num(given["inverse_temperature"], nan=2 / (reward_unit or 1)), given["perseveration"]
+    )
+
+
+@lean_kernel
+def prefer(weights: Weights, member: int, value: float, chosen_last: bool) -> float:
+    """An option's log-odds."""
+    return float(weights.inverse_temperature[member] * value + weights.perseveration[member] * chosen_last)
+
+
+@lean_kernel
+def blur_lapses(values: Floats, lapse: Floats, streams: Keys, members: Ints) -> None:
+    """In a lapse all options look alike. Only those who can lapse draw for it."""
+    for row in range(len(members)):
+        if lapse[members[row]] and uniform(streams, members[row]) < lapse[members[row]]:
+            for position in range(values.shape[1]):
+                values[row, position] = 0
+
+
+@lean_kernel
+def _pick_best(
+    values: Floats, sizes: Ints, option_set: Ints, streams: Keys, stream_of_row: Ints, choices: Ints
+) -> None:
+    for row in unsigned_range(0, len(choices)):
+        size = unsigned(sizes[unsigned(option_set[row])])
+        choices[row] = best(values[row, :size], streams, stream_of_row[row])
+
+
+@lean_kernel
+def _prefer_each(weights: Weights, members: Ints, values: Floats, chosen_last: Bools) -> None:
+    for row in range(len(members)):
+        for place in range(values.shape[1]):
+            values[row, place] = prefer(weights, members[row], values[row, place], chosen_last[row, place])
+
+
+@lean_kernel
+def _sample_each(preferences: Floats, sizes: Ints, streams: Keys, members: Ints, choices: Ints) -> None:
+    for row in range(len(members)):
+        choices[row] = sample(preferences[row, : sizes[row]], streams, members[row])
