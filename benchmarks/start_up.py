@@ -7,11 +7,20 @@ from functools import partial
 
 from benchmarks.meters import medians, wall_seconds
 
+EAGER_DOCSTRINGS = """
+from cogserve_specs.base import Spec
+Spec.model_config["use_attribute_docstrings"] = True
+import runpy
+runpy.run_module("cogserve")
+"""
+"""The library's own way to read fields' docstrings, which `cogserve_specs.docstrings` takes the place of."""
+
 COMMANDS = {
     "from pydantic import BaseModel": ["-c", "from pydantic import BaseModel"],
     "import pydantic": ["-c", "import pydantic"],  # which defers most of its work
     "cogserve --help": ["-m", "cogserve", "--help"],
     "cogserve check": ["-m", "cogserve", "check", "risky-choice"],
+    "check, pydantic's docstrings": ["-c", EAGER_DOCSTRINGS, "check", "risky-choice"],
 }
 
 if __name__ == "__main__":

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cogserve.fitting.fit import fit as fit
-    from cogserve.fitting.recovery import recover as recover
+    from cogserve.api.fit import fit as fit
+    from cogserve.api.recover import recover as recover
+    from cogserve.api.run import run as run
     from cogserve.live import Agent as Agent
     from cogserve.results import Results as Results
-    from cogserve.running.experiment import run as run
     from cogserve_api.errors import ServiceError as ServiceError
     from cogserve_specs.base import InputError as InputError
     from cogserve_specs.model import Model as Model
@@ -24,9 +24,9 @@ _HOMES = {
     "Results": "cogserve.results",
     "ServiceError": "cogserve_api.errors",
     "Tracked": "cogserve_specs.model",
-    "fit": "cogserve.fitting.fit",
-    "recover": "cogserve.fitting.recovery",
-    "run": "cogserve.running.experiment",
+    "fit": "cogserve.api.fit",
+    "recover": "cogserve.api.recover",
+    "run": "cogserve.api.run",
 }
 
 

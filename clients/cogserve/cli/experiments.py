@@ -29,8 +29,8 @@ def run(
     from cogserve_specs.files import load
 
     experiment = load(spec, Experiment)  # before the heavy imports, so that a mistake shows at once
+    from cogserve.api.run import run
     from cogserve.report.experiment import verdicts
-    from cogserve.running.experiment import run
 
     with resumable():
         results = run(

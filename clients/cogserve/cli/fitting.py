@@ -91,7 +91,7 @@ def fit(
         "effort": effort,
     }
     spec = load_with(file, Fit, _reading(task, columns, options, where) | settings)
-    from cogserve.fitting.fit import fit
+    from cogserve.api.fit import fit
 
     with resumable():
         results = fit(
@@ -138,7 +138,7 @@ def recover(
     }
     played = task if trials is None else {"kind": task, "trials": trials}
     recovery = load_with(spec or {}, Recovery, {"task": played, **settings})
-    from cogserve.fitting.recovery import recover
+    from cogserve.api.recover import recover
 
     with resumable():
         results = recover(

@@ -1,6 +1,6 @@
-"""`cogserve.fit`: from a lab's files to fits, a comparison, checks and a report."""
+"""From people's choices to fits, a comparison and checks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,19 +11,15 @@ import pandas as pd
 from cogserve import folders
 from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
-from cogserve.data.choices import read_choices
 from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.comparison import compare
 from cogserve.fitting.estimation import Job
-from cogserve.fitting.parts import estimate_all, in_order, joined, prepare
+from cogserve.fitting.parts import estimate_all, in_order, joined
 from cogserve.fitting.regressors import regressors, write_regressors
 from cogserve.fitting.setting import apart, settings_from_task, together
-from cogserve.resuming import check_available, working_in
-from cogserve.running.inputs import hash_files
 from cogserve.workers import Workers
 from cogserve_specs.base import InputError
-from cogserve_specs.files import Source
-from cogserve_specs.fit import Fit, load_with
+from cogserve_specs.fit import Fit
 
 _TABLES = ("fits", "parameters", "comparison", "checks")
 _REGRESSORS = "regressors.parquet"
@@ -67,51 +63,23 @@ class Fits:
         return {"kind": fitted.kind, **fitted.fixed, **{str(name): value for name, value in values.items()}}
 
 
-def fit(
-    source: Source,
-    out: str | Path | None = None,
-    *,
-    connect: Mapping[str, str] | None = None,
-    workers: int | None = 1,
-    scheduler: str | None = None,
-    resume: bool = False,
-    **settings: Any,
-) -> Fits:
-    """Fit and compare models: `fit("choices.csv", task="iowa", models=["pvl_delta", "orl"])`.
-
-    `source` is a data file or folder, a fit spec's path, or a fit spec as a mapping. `settings` are fields
-    of a fit spec, and override it. `out` is a new folder for the tables and the report. `workers=None` uses
-    up to 8 cores if the fit is large. `connect`, `scheduler` and `resume` are as for `cogserve.run`.
-    """
-    spec, services = load_with(source, Fit, settings), Services(dict(connect or {}))
-    if out is not None:
-        check_available(Path(out), resume)
-    data = read_choices(spec)
+def fit_jobs(spec: Fit, data: ChoiceData, services: Services) -> list[Job]:
     if data.doubt and not spec.pooled:
         raise InputError(data.doubt)
-    jobs = [
+    return [
         Job(group, spec, services, spec.pooled, spec.held_out)
         for model in spec.models
         for group in ([together(model, data)] if spec.pooled else apart(model, data))
     ]
-    pool = prepare(jobs, workers, scheduler)
-    if out is None:
-        return _fit(spec, data, jobs, pool, None)
-    from cogserve.report.fit import write_report
-
-    folder = Path(out)
-    described = {"totals": data.totals(), "notes": data.notes, "files": hash_files(data.files)}
-    with working_in(folder, spec, described, resume=resume, last_file="report.html"):
-        if (folder / "report.html").exists():
-            return Fits(
-                **folders.read_tables(folder, _TABLES), data=data, spec=spec, _find_regressors=_stored(folder)
-            )
-        results = _fit(spec, data, jobs, pool, folder)
-        write_report(folder, spec, results)
-    return results
 
 
-def _fit(spec: Fit, data: ChoiceData, jobs: Sequence[Job], pool: Workers, folder: Path | None) -> Fits:
+def stored_fits(folder: Path, spec: Fit, data: ChoiceData) -> Fits:
+    return Fits(
+        **folders.read_tables(folder, _TABLES), data=data, spec=spec, _find_regressors=_stored(folder)
+    )
+
+
+def carry_out(spec: Fit, data: ChoiceData, jobs: Sequence[Job], pool: Workers, folder: Path | None) -> Fits:
     """The estimates are written before the checks begin, so that no failure there can lose them."""
     models, people = [model.title for model in spec.models], list(data.trials.participant.unique())
     fits, parameters = in_order(joined(estimate_all(jobs, pool, folder)), models, people)

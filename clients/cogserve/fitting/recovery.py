@@ -1,14 +1,10 @@
-"""`cogserve.recover`: can fitting find the model, and the parameters, that made the data?"""
+"""Can fitting find the model, and the parameters, that made the data?"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from cogserve import folders
 from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.choices import read_choices
@@ -16,16 +12,16 @@ from cogserve.data.reading import read_table
 from cogserve.data.table import Table
 from cogserve.fitting.comparison import winners
 from cogserve.fitting.estimation import NOT_IDENTIFIED, Estimates, Job
-from cogserve.fitting.parts import estimate_all, prepare
 from cogserve.fitting.setting import Setting, setting_of, settled, together
-from cogserve.resuming import check_available, working_in
-from cogserve.running.experiment import run
-from cogserve.running.inputs import hash_files, with_files_read
+from cogserve.running.experiment import finished_run
+from cogserve.running.inputs import with_files_read
+from cogserve.workers import Workers
 from cogserve_api.arrays import Floats
 from cogserve_api.options import digest
-from cogserve_specs.base import InputError, TaskSpec, named_files
-from cogserve_specs.files import Source
-from cogserve_specs.fit import CHANCE, Candidate, DataSpec, Recovery, load_with
+from cogserve_specs.base import InputError, TaskSpec
+from cogserve_specs.experiment import Experiment
+from cogserve_specs.files import load
+from cogserve_specs.fit import CHANCE, Candidate, DataSpec, Recovery
 from cogserve_specs.tasks.bandit import BanditSpec
 from cogserve_specs.tasks.iowa import IowaSpec
 
@@ -47,20 +43,8 @@ class Recovered:
         return f"{self.recovery}\n\n{self.confusion}"
 
 
-def recover(
-    source: Source | None = None,
-    out: str | Path | None = None,
-    *,
-    connect: Mapping[str, str] | None = None,
-    workers: int | None = 1,
-    scheduler: str | None = None,
-    resume: bool = False,
-    **settings: Any,
-) -> Recovered:
-    """A recovery study, such as `recover(task="iowa", models=["wsls", "orl"])`. See `fit` for the rest."""
-    spec, services = load_with(source or {}, Recovery, settings), Services(dict(connect or {}))
-    if out is not None:
-        check_available(Path(out), resume)
+def simulate_study(spec: Recovery, services: Services) -> tuple[list[pd.DataFrame], list[Job]]:
+    """Each model's true parameters, and the fits of every model to each one's simulated choices."""
     setting = _setting(with_files_read(spec.task))
     truths, jobs = [], []
     for true_model in spec.models:
@@ -70,24 +54,10 @@ def recover(
             Job(together(model, data, setting), spec, services, intervals=model is true_model)
             for model in spec.models
         ]
-    pool = prepare(jobs, workers, scheduler)
-    if out is None:
-        return _judge(spec, truths, estimate_all(jobs, pool, None))
-    from cogserve.report.recovery import write_report
-
-    folder = Path(out)
-    with working_in(
-        folder, spec, {"files": hash_files(named_files(spec))}, resume=resume, last_file="report.html"
-    ):
-        if (folder / "report.html").exists():
-            return Recovered(**folders.read_tables(folder, [table.name for table in fields(Recovered)]))
-        results = _judge(spec, truths, estimate_all(jobs, pool, folder))
-        folders.write_tables(folder, vars(results))
-        write_report(folder, spec, results)
-    return results
+    return truths, jobs
 
 
-def _judge(spec: Recovery, truths: list[pd.DataFrame], estimates: list[Estimates]) -> Recovered:
+def judge(spec: Recovery, truths: list[pd.DataFrame], estimates: list[Estimates]) -> Recovered:
     """`estimates` are of every model on the first one's data, then on the second one's, and so on."""
     count = len(spec.models)
     own = [each.parameters for each in estimates[:: count + 1]]
@@ -154,10 +124,10 @@ def _simulate(
         "agent": model.agent(),
         "per_participant": {f"agent.{name}": truth[name].tolist() for name in truth},
     }
-    results = run(experiment, connect=services.addresses)
     options = list(setting.task.actions) if spec.task.kind == "bandit" else None
-    source = {"data": str(results.folder / "trials.parquet"), "task": spec.task.kind, "options": options}
-    return read_choices(DataSpec.model_validate(source))
+    with finished_run(load(experiment, Experiment), None, services, Workers()) as results:
+        source = {"data": str(results.folder / "trials.parquet"), "task": spec.task.kind, "options": options}
+        return read_choices(DataSpec.model_validate(source))
 
 
 def _summarise(parameters: pd.DataFrame) -> pd.DataFrame:

@@ -1,8 +1,7 @@
 """A look inside a learner at the end of a run, for the report.
 
-The module named for an agent's kind or a task's, if there is one, has two functions, as `demonstrations` has.
-`inspect(session, member)` asks the services and returns what JSON can hold, or None. `draw(found)` turns that
-into report blocks. An agent's may also have `verdict(participants)`: a sentence on one condition, or None.
+The module named for an agent's kind or a task's, if there is one, has `inspect(session, member)`, as
+`demonstrations` has. It asks the services, and returns what JSON can hold, or None.
 """
 
 from importlib import import_module
@@ -17,7 +16,7 @@ from cogserve.running.session import Session
 CONDITIONS_INSPECTED = 4
 
 
-def inspector(kind: str) -> ModuleType | None:
+def _inspector(kind: str) -> ModuleType | None:
     name = f"{__name__}.{kind}"
     return import_module(name) if kind.isidentifier() and find_spec(name) else None
 
@@ -29,5 +28,5 @@ def inspect(session: Session) -> list[dict[str, Any]]:
         {"condition": int(job.condition[member]), "kind": kind, "found": found}
         for member in members
         for kind in (job.task.kind, job.agent.kind, "demonstrations")
-        if (module := inspector(kind)) and (found := module.inspect(session, member)) is not None
+        if (module := _inspector(kind)) and (found := module.inspect(session, member)) is not None
     ]

@@ -1,14 +1,11 @@
 """A strategy for the balls, found by playing every case greedily."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cogserve.running.session import Session
 from cogserve.running.testing import tests
-
-if TYPE_CHECKING:
-    from cogserve.report.page import Block
 
 
 def inspect(session: Session, member: int) -> Any:
@@ -33,16 +30,3 @@ def inspect(session: Session, member: int) -> Any:
                 cases[lane]["path"].append([options.labels[row], int(tilt)])
                 cases[lane]["solved"] = bool(reward > 0)
     return {"cases": cases, "landmarks": {each.name: each.value * task.cases for each in task.landmarks}}
-
-
-def draw(found: Any) -> "list[Block]":
-    from cogserve.report.strategy import decision_tree
-
-    cases = found["cases"]
-    missed = [case["name"] for case in cases if not case["solved"]]
-    landmarks = "; ".join(f"{name} solves {value:.3g}" for name, value in found["landmarks"].items())
-    return [
-        f"Playing greedily it solves {len(cases) - len(missed)} of the {len(cases)} cases ({landmarks}). "
-        + (f"It misses ball {', '.join(missed)}." if missed else "It misses none."),
-        decision_tree(cases),
-    ]

@@ -1,6 +1,6 @@
 """The instances behind an IBL agent's last choice."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -9,9 +9,6 @@ from cogserve.running.session import Session
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, ResourceExhausted
 from cogserve_api.v1.ibl_pb2 import ExplainRequest
 from cogserve_api.v1.ibl_pb2_grpc import IblServiceStub
-
-if TYPE_CHECKING:
-    from cogserve.report.page import Block
 
 _OPTIONS_SHOWN, _INSTANCES_SHOWN = 6, 4
 _NUMBERS = ("outcome", "count", "base", "mismatch", "activation", "probability")
@@ -39,10 +36,3 @@ def inspect(session: Session, member: int) -> Any:
     table = table.sort_values(["blended", "position", "probability"], ascending=[False, True, False])
     table = table[table["position"].isin(table["position"].unique()[:_OPTIONS_SHOWN])]
     return table.groupby("position").head(_INSTANCES_SHOWN).drop(columns=["time", "position"]).to_dict("list")
-
-
-def draw(found: Any) -> "list[Block]":
-    return [
-        "The instances most likely to be retrieved at its last choice, and each option's blended value.",
-        pd.DataFrame(found),
-    ]

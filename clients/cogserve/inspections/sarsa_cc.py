@@ -1,13 +1,10 @@
 """What a cascade-correlation network has grown into."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cogserve.running.session import Session
 from cogserve_api.v1.sarsa_cc_pb2 import GetCacheRequest, GetNetworkRequest
 from cogserve_api.v1.sarsa_cc_pb2_grpc import SarsaCcServiceStub
-
-if TYPE_CHECKING:
-    from cogserve.report.page import Block
 
 
 def inspect(session: Session, member: int) -> Any:
@@ -21,7 +18,3 @@ def inspect(session: Session, member: int) -> Any:
         "weights": sum(len(unit.weights) for unit in (*network.hidden, network.output)),
         "patterns in its cache": len(cache.patterns),
     }
-
-
-def draw(found: Any) -> "list[Block]":
-    return [f"Its network at the end: {'; '.join(f'{name} {count:,}' for name, count in found.items())}."]

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 
 from cogserve import folders
+from cogserve.api.run import run
 from cogserve.replications import STUDIES
 from cogserve.replications.verdicts import HOW_TO_READ, Finding
 from cogserve.report.page import Section, write_page
 from cogserve.report.plots import styled
 from cogserve.results import Results
-from cogserve.running.experiment import run
 from cogserve.workers import Workers
 from cogserve_specs.base import InputError
 

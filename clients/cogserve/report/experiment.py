@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow.compute as pc
 import yaml
 
-from cogserve.inspections import inspector
 from cogserve.report.curves import MOST_PARTICIPANTS, Curves, read_curves
+from cogserve.report.inspections import DRAWINGS
+from cogserve.report.networks import verdict
 from cogserve.report.page import Block, Code, Plot, Section, with_interval, write_page
 from cogserve.report.plots import COLOURS, draw_mean, panels, styled
 from cogserve.results import Results
@@ -31,8 +32,7 @@ def write_report(results: Results) -> None:
         title = f"Phase: {phase}" if len(phases) > 1 else "Learning"
         sections.append(Section(title, list(_phase(results, phase, labels))))
     for condition, found in itertools.groupby(results.inspections, lambda each: each["condition"]):
-        modules = ((inspector(each["kind"]), each["found"]) for each in found)
-        blocks = [block for module, seen in modules if module for block in module.draw(seen)]
+        blocks = [block for each in found for block in DRAWINGS[each["kind"]](each["found"])]
         sections.append(Section(f"Inside participant 1: {labels[condition - 1]}", blocks))
     resolved = yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, default_flow_style=None)
     if len(resolved) > _MOST_SPEC_CHARACTERS:
@@ -57,14 +57,13 @@ def condition_labels(conditions: pd.DataFrame) -> list[str]:
 
 
 def verdicts(results: Results) -> list[str]:
-    """What the first conditions came to, in a sentence each, where their agent's inspection can say."""
+    """What the first conditions came to, in a sentence each, where their agent learns a truth table."""
     spec, labels = results.manifest["spec"], condition_labels(results.conditions)
     sentences = []
     for number, name in results.conditions[["condition", "agent"]].head(_MOST_VERDICTS).to_numpy():
-        module = inspector((spec["agent"] or spec["agents"][name])["kind"])
-        if module and hasattr(module, "verdict"):
+        if (spec["agent"] or spec["agents"][name])["kind"] == "boolean_net":
             rows = results.participants[results.participants["condition"] == number]
-            if sentence := module.verdict(rows.drop_duplicates("participant", keep="last")):
+            if sentence := verdict(rows.drop_duplicates("participant", keep="last")):
                 sentences.append(f"{labels[number - 1]}: {sentence}")
     return sentences
 

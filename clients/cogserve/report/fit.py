@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,19 +9,17 @@ from matplotlib.axes import Axes
 
 from cogserve.data.choice_data import some_of
 from cogserve.fitting.checks import GOOD, SWITCHES
+from cogserve.fitting.fit import Fits
 from cogserve.fitting.setting import settings_from_task
 from cogserve.report.page import Block, Code, Plot, Section, number, save_figure, with_interval, write_page
 from cogserve.report.plots import COLOURS, panels, styled
 from cogserve_specs.fit import CHANCE, OBSERVED, Candidate, Fit
 
-if TYPE_CHECKING:
-    from cogserve.fitting.fit import Fits
-
 _MOST_DRAWN = 8
 
 
 @styled()
-def write_report(folder: Path, spec: Fit, results: "Fits") -> None:
+def write_report(folder: Path, spec: Fit, results: Fits) -> None:
     comparison, best = results.comparison, results.comparison.model[0]
     single = results.fits.participant.nunique() == 1  # pooled, or one person
     figures = {"comparison": _comparison(comparison, single), "checks": _checks(results, spec)}
@@ -86,7 +83,7 @@ def _comparison(comparison: pd.DataFrame, single: bool) -> Plot:
     )
 
 
-def _checks(results: "Fits", spec: Fit) -> Plot:
+def _checks(results: Fits, spec: Fit) -> Plot:
     checks, fitted = results.checks, [model for model in results.comparison.model if model != CHANCE]
     models = fitted[:_MOST_DRAWN]
     whole = (checks.first_trial == 1) & (checks.last_trial == checks.last_trial.max())
@@ -132,7 +129,7 @@ def _curve(axes: Axes, trial: pd.Series, rows: pd.DataFrame, colour: str, source
     )
 
 
-def _estimates(model: Candidate, results: "Fits") -> Iterator[Block]:
+def _estimates(model: Candidate, results: Fits) -> Iterator[Block]:
     fits = results.fits[results.fits.model == model.title]
     fixed = [f"{name} is fixed at {value}." for name, value in model.fixed.items()]
     from_task = [

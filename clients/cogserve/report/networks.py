@@ -3,12 +3,16 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from cogserve.report.page import Plot
+from cogserve.inspections.boolean_net import ATTRACTORS_SHOWN
+from cogserve.report.page import Block, Plot
 from cogserve.report.plots import COLOURS, panels
+
+_STATES_SHOWN = 4
 
 _MOST_NEURONS_WITH_ARROWS = 16
 _PALE = "#eef1f5"
@@ -94,3 +98,50 @@ def _ring(axes: Any, found: Any, weights: Any, names: list[str]) -> None:
 
 def _short(names: list[str]) -> list[str]:
     return [name if len(name) <= 12 else f"{name[:11]}…" for name in names]
+
+
+def draw_network(found: Any) -> list[Block]:
+    blocks: list[Block] = [_outcome(found)] if "learned" in found else []
+    blocks += [wiring_diagram(found), raster(found)]
+    if len(table := _attractor_table(found)):
+        blocks += [
+            f"The attractors after learning, up to {ATTRACTORS_SHOWN} for each pattern. A state lists the "
+            "neurons after the inputs, and a basin is the share of those neurons' states that lead there.",
+            table,
+        ]
+    return blocks
+
+
+def verdict(participants: pd.DataFrame) -> str | None:
+    """Whether one condition's networks learned their truth table."""
+    if "learned" not in participants:
+        return None
+    missed, count = participants.loc[participants["learned"] == 0, "best_energy"], len(participants)
+    if missed.empty:
+        return f"Learned by {count:,} of {count:,} networks, with best energy 0."
+    energies = " to ".join(dict.fromkeys(f"{each:.4g}" for each in (missed.min(), missed.max())))
+    networks = f"{len(missed):,} of {count:,} networks"
+    return f"Not learned within the budget by {networks}, with best energy {energies}."
+
+
+def _outcome(found: Any) -> str:
+    return (
+        f"This network has {'' if found['learned'] else 'not '}learned the function: its best energy is "
+        f"{found['best_energy']:.4g}, after {found['perturbations']:,.0f} perturbations."
+    )
+
+
+def _attractor_table(found: Any) -> pd.DataFrame:
+    inputs, free = found["inputs"], len(found["names"]) - found["inputs"]
+    return pd.DataFrame(
+        {
+            "inputs": pattern["inputs"],
+            "orbit": " → ".join(state[inputs:] for state in states[:_STATES_SHOWN])
+            + " → …" * (len(states) > _STATES_SHOWN),
+            "period": len(states),
+            "basin": basin / 2**free,
+            "reached from rest": "no" if place else "yes",
+        }
+        for pattern in found["patterns"]
+        for place, (states, basin) in enumerate(pattern["attractors"])
+    )

@@ -1,21 +1,18 @@
 """The report of a recovery study."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from cogserve.fitting.recovery import Recovered
 from cogserve.report.page import Plot, Section, save_figure, write_page
 from cogserve.report.plots import COLOURS, panels, styled
 from cogserve_specs.fit import Recovery
 
-if TYPE_CHECKING:
-    from cogserve.fitting.recovery import Recovered
-
 
 @styled()
-def write_report(folder: Path, spec: Recovery, results: "Recovered") -> None:
+def write_report(folder: Path, spec: Recovery, results: Recovered) -> None:
     confusion = _confusion(results.confusion)
     save_figure(confusion.figure, folder / "confusion.pdf")
     sections = [Section("Model recovery", [confusion])]

@@ -4,7 +4,7 @@ import textwrap
 from collections import defaultdict
 from typing import Any
 
-from cogserve.report.page import Plot
+from cogserve.report.page import Block, Plot
 from cogserve.report.plots import COLOURS, panels
 
 _ANSWERS = {-1: "left down", 0: "level", 1: "right down"}
@@ -75,3 +75,14 @@ def _grouped(cases: list[Any], depth: int, part: int) -> list[tuple[Any, list[An
     for case in cases:
         groups[case["path"][depth][part]].append(case)
     return sorted(groups.items())
+
+
+def draw_strategy(found: Any) -> list[Block]:
+    cases = found["cases"]
+    missed = [case["name"] for case in cases if not case["solved"]]
+    landmarks = "; ".join(f"{name} solves {value:.3g}" for name, value in found["landmarks"].items())
+    return [
+        f"Playing greedily it solves {len(cases) - len(missed)} of the {len(cases)} cases ({landmarks}). "
+        + (f"It misses ball {', '.join(missed)}." if missed else "It misses none."),
+        decision_tree(cases),
+    ]

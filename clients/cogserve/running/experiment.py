@@ -1,11 +1,12 @@
-"""`cogserve.run`: an experiment from its spec to its results folder."""
+"""An experiment, from its spec to its results folder."""
 
 import json
 import shutil
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -26,31 +27,21 @@ from cogserve.workers import Workers
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.base import Extent, InputError
 from cogserve_specs.experiment import Experiment
-from cogserve_specs.files import Source, load
 
 _CLUSTER_PIECES = 16
 _LAST_TABLE = "participants.parquet"
 
 
-def run(
-    spec: Source,
-    out: str | Path | None = None,
-    *,
-    connect: Mapping[str, str] | None = None,
-    workers: int = 1,
-    scheduler: str | None = None,
+@contextmanager
+def finished_run(
+    experiment: Experiment,
+    out: str | Path | None,
+    services: Services,
+    pool: Workers,
     resume: bool = False,
-    report: bool = True,
     checkpoint_seconds: float = 30,
-) -> Results:
-    """Run an experiment, given as a spec file's path or as a mapping.
-
-    `out` is a new folder for the results and their report; without it they last as long as the returned
-    object. `connect` maps services to `HOST:PORT`, and the others run in this process. `workers` is a number
-    of processes, and `scheduler` the address of a Dask cluster. `resume` carries on an interrupted run.
-    """
-    experiment = load(spec, Experiment)
-    services, pool = Services(dict(connect or {})), Workers(workers, scheduler)
+) -> Iterator[Results]:
+    """Play the experiment, and hold its folder while the caller adds to it."""
     if out is not None:
         check_available(Path(out), resume)
     jobs = whole_jobs(experiment)
@@ -58,7 +49,9 @@ def run(
     notes = notes_on(job.task for job in jobs) + notes_on_demonstrations(jobs, services)
     tasks = [_rehearse(job, services) for job in jobs]
     check_length(jobs, [Extent(task.cases, 1 if task.sequential else task.max_steps) for task in tasks])
-    described = _describe(experiment, jobs, tasks, pieces=max(workers, _CLUSTER_PIECES if scheduler else 1))
+    described = _describe(
+        experiment, jobs, tasks, pieces=max(pool.count, _CLUSTER_PIECES if pool.scheduler else 1)
+    )
     described["notes"] = notes
     libraries = [spec.extra[1] for job in jobs for spec in (job.task, job.agent) if spec.extra]
     folder = Path(tempfile.mkdtemp(prefix="cogserve-") if out is None else out)
@@ -77,14 +70,14 @@ def run(
                 _play_all(cohorts, pool, folder, experiment, tasks)
             results = Results(folder)
             if out is not None:
-                _write_summaries(results, report)
+                folders.write_csv(folder / "summary.csv", results.summary)
+            yield results
     except BaseException:
         if out is None:
             shutil.rmtree(folder)
         raise
     if out is None:
         weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
-    return results
 
 
 def _rehearse(job: Job, services: Services) -> TaskInfo:
@@ -127,14 +120,6 @@ def _describe(
         ],
         "files": file_hashes(experiment),
     }
-
-
-def _write_summaries(results: Results, report: bool) -> None:
-    folders.write_csv(results.folder / "summary.csv", results.summary)
-    if report:
-        from cogserve.report.experiment import write_report
-
-        write_report(results)
 
 
 def _play_all(

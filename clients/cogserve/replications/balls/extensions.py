@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from cogserve.inspections.balls import draw
 from cogserve.replications.balls import claims, experiments
 from cogserve.replications.balls.experiments import BOTH
 from cogserve.replications.balls.parts import CONTROL, LEARNING, accuracies, estimate, last_tests, off
 from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
+from cogserve.report.strategy import draw_strategy
 from cogserve.results import Results
 from cogserve.summary import interval
 
@@ -51,7 +51,7 @@ def extensions(study: Study) -> Part:
     table = pd.DataFrame(_row(name, networks, controls[name]) for name, networks in trained.items())
     sections = [
         Section("The paper's proposals", [notes, table, _against_people(short)]),
-        Section("The first network's strategy for 39 balls", draw(large.inspections[0]["found"])),
+        Section("The first network's strategy for 39 balls", draw_strategy(large.inspections[0]["found"])),
     ]
     per_network = pd.concat(trained, names=["variant"]).reset_index(level=0)
     return Part(

@@ -3,12 +3,12 @@
 import pandas as pd
 from scipy.stats import binomtest
 
-from cogserve.inspections.balls import draw
 from cogserve.replications.balls import claims, experiments
 from cogserve.replications.balls.parts import estimate, last_tests, off
 from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section, number
 from cogserve.report.plots import COLOURS, draw_mean, panels
+from cogserve.report.strategy import draw_strategy
 from cogserve.summary import interval
 
 _EPOCHS_DRAWN = 1500
@@ -59,7 +59,7 @@ def working_memory(study: Study) -> Part:
     sections = [
         Section("Table II: working memory", [notes, *_tables(networks)]),
         Section("Figures 2 and 3: learning", [_exploration(tests), _learning(curves, control)]),
-        Section("The strategy of the first network at working memory 5", draw(strategy)),
+        Section("The strategy of the first network at working memory 5", draw_strategy(strategy)),
     ]
     return Part(
         findings, sections, {"working_memory": networks.drop(columns=["condition", "phase", "episode"])}
