@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.meters import cpu_seconds, medians
 from cogserve_services.boolean_net.energy import Examples, Rules, energy
 from cogserve_services.boolean_net.network import Network, pack_bits
-from cogserve_services.compiled import kernel
+from cogserve_services.numerics.compiled import kernel
 from cogserve_specs.tasks.boolean import BooleanSpec
 from tests.services.boolean_net import reference
 from tests.services.boolean_net.packing import from_weights

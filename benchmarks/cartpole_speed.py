@@ -17,8 +17,8 @@ import numpy as np
 from dm_env_rpc.v1 import connection, dm_env_rpc_pb2, dm_env_rpc_pb2_grpc, tensor_utils
 
 from benchmarks.meters import cpu_seconds, medians, started
-from cogserve.cohorts import Environment
-from cogserve.connections import Services
+from cogserve.transport.cohorts import Environment
+from cogserve.transport.connections import Services
 from cogserve_specs.tasks.cartpole import CartPoleSpec
 from tests.processes import Process, free_port
 

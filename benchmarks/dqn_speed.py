@@ -15,10 +15,10 @@ from stable_baselines3 import DQN
 
 import cogserve
 from benchmarks.meters import cpu_seconds, medians
-from cogserve.connections import Services
-from cogserve.demonstrations.teaching import show_demonstrations
-from cogserve.running.plan import whole_jobs
-from cogserve.running.session import open_session
+from cogserve.playing.plan import whole_jobs
+from cogserve.playing.session import open_session
+from cogserve.priming.teaching import show_demonstrations
+from cogserve.transport.connections import Services
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
 

@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import speedyibl
 
-from cogserve.connections import Services
 from cogserve.data.choices import read_choices
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.search import Surface, minimise
 from cogserve.fitting.setting import setting_of
 from cogserve.fitting.space import Space
+from cogserve.transport.connections import Services
 from cogserve_specs.fit import Candidate, DataSpec
 
 DATA = Path(__file__).parents[1] / "examples/fitting/simulated_iowa.csv"

@@ -12,7 +12,7 @@ import grpc
 import psutil
 
 from benchmarks.meters import cpu_seconds, medians, started
-from cogserve.connections import Remote
+from cogserve.transport.connections import Remote
 from cogserve_api.v1 import live_pb2
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
 from tests.processes import Process, Service, free_port

@@ -4,7 +4,7 @@ import sys
 
 import cogserve
 from cogserve.report.page import number
-from cogserve.summary import interval
+from cogserve.storage.summary import interval
 
 AGENTS = ("random", "ibl", "sarsa_cc", "dqn")
 SEED, PARTICIPANTS = 2027, 10

@@ -18,9 +18,9 @@ from scipy.optimize import minimize
 
 import cogserve
 from cogserve import Model, Parameter, Tracked
-from cogserve.connections import Services
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.setting import setting_of
+from cogserve.transport.connections import Services
 from cogserve_specs.models.orl import Orl
 from examples.own_model.optimistic import OptimisticLearner
 

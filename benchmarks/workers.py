@@ -28,7 +28,7 @@ def in_a_plain_pool(function: Any, jobs: Sequence[Any], count: int, shares: Any)
 
 
 def run_on_a_plain_pool(participants: int) -> None:
-    with patch("cogserve.workers._in_processes", in_a_plain_pool):
+    with patch("cogserve.running.workers._in_processes", in_a_plain_pool):
         run(participants, workers=2)
 
 

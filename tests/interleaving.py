@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest import mock
 
 import cogserve
-from cogserve.connections import Remote, Services
+from cogserve.transport.connections import Remote, Services
 from cogserve_api.errors import Unavailable
 from tests.chaos import Tripwire
 from tests.processes import Redis, Service

@@ -5,11 +5,11 @@ import pandas as pd
 from scipy.stats import chisquare
 
 import cogserve
-from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.choices import read_choices
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.setting import setting_of
+from cogserve.transport.connections import Services
 from cogserve_api.v1.scoring_pb2 import ScoreRequest
 from cogserve_specs.fit import DataSpec
 from cogserve_specs.kinds import AGENTS

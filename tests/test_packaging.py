@@ -45,7 +45,7 @@ def test_a_wheel_and_a_git_url_install_the_same_and_a_second_run_compiles_nothin
     pip("install", *tmp_path.glob("*.whl"), "--target", tmp_path / "site")
     pip("install", f"git+{repository.as_uri()}", "--target", tmp_path / "from-git")
     assert files(tmp_path / "site") == files(tmp_path / "from-git")
-    assert Path("cogserve/recording/page/index.html") in files(tmp_path / "site")
+    assert Path("cogserve/browser/page/index.html") in files(tmp_path / "site")
 
     (tmp_path / "spec.yaml").write_text("task: {kind: iowa}\nagent: {kind: random}\n")
     # Even root cannot write into a cache folder that is a file, so this install is read-only for anyone.

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from cogserve.api.fit import fit as fit
     from cogserve.api.recover import recover as recover
     from cogserve.api.run import run as run
-    from cogserve.live import Agent as Agent
-    from cogserve.results import Results as Results
+    from cogserve.live.agent import Agent as Agent
+    from cogserve.storage.results import Results as Results
     from cogserve_api.errors import ServiceError as ServiceError
     from cogserve_specs.base import InputError as InputError
     from cogserve_specs.model import Model as Model
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without numpy, grpc or pandas.
 _HOMES = {
-    "Agent": "cogserve.live",
+    "Agent": "cogserve.live.agent",
     "InputError": "cogserve_specs.base",
     "Model": "cogserve_specs.model",
     "Parameter": "cogserve_specs.model",
-    "Results": "cogserve.results",
+    "Results": "cogserve.storage.results",
     "ServiceError": "cogserve_api.errors",
     "Tracked": "cogserve_specs.model",
     "fit": "cogserve.api.fit",

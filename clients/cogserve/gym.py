@@ -10,9 +10,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from cogserve.cohorts import Environment
-from cogserve.connections import Services
-from cogserve.running.inputs import with_files_read
+from cogserve.playing.inputs import with_files_read
+from cogserve.transport.cohorts import Environment
+from cogserve.transport.connections import Services
 from cogserve_api.arrays import LARGEST_NUMBER, TERMINATED, TRUNCATED, pack
 from cogserve_api.v1.environment_pb2 import SuccessorsRequest
 from cogserve_api.v1.play_pb2 import Situation

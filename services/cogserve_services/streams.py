@@ -10,7 +10,7 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.options import digest
-from cogserve_services.compiled import kernel, lean_kernel, unsigned
+from cogserve_services.numerics.compiled import kernel, lean_kernel, unsigned
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 

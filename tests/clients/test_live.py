@@ -6,8 +6,8 @@ import pytest
 
 import cogserve
 import cogserve.gym
-from cogserve.cohorts import Cohort, Environment
-from cogserve.connections import Services
+from cogserve.transport.cohorts import Cohort, Environment
+from cogserve.transport.connections import Services
 from cogserve_api import errors
 from cogserve_api.v1.live_pb2 import OpenRequest
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 import cogserve
-from cogserve.connections import Remote, Services
+from cogserve.transport.connections import Remote, Services
 from cogserve_api import errors
 from cogserve_api.v1.live_pb2 import ChooseRequest, OpenRequest, RespondRequest
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub

@@ -4,10 +4,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cogserve import folders
-from cogserve.connections import Services
-from cogserve.recording.logbook import Logbook
-from cogserve.recording.sitting import Sitting
+from cogserve.browser.logbook import Logbook
+from cogserve.browser.sitting import Sitting
+from cogserve.storage import folders
+from cogserve.transport.connections import Services
 from cogserve_specs.base import InputError
 from cogserve_specs.recording import left_out, load_recording
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
 from cogserve_api.errors import Unavailable
 
 

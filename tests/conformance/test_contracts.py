@@ -2,7 +2,7 @@ import pytest
 
 from cogserve.conformance import promises
 from cogserve.conformance.subjects import AgentSubject, Subject
-from cogserve.connections import Services
+from cogserve.transport.connections import Services
 from tests.examples import AGENT_KINDS, PAIRS, TASK_KINDS, small_agent, small_task
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import cogserve
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
 from tests.processes import cogserve as command
 from tests.processes import wait_until
 

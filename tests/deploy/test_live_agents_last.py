@@ -11,8 +11,8 @@ import pytest
 import redis
 
 import cogserve
-from cogserve import connections
-from cogserve.connections import Remote
+from cogserve.transport import connections
+from cogserve.transport.connections import Remote
 from cogserve_api import errors
 from cogserve_api.v1.live_pb2 import ChooseRequest, ChooseResponse, OpenRequest, RespondRequest
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub

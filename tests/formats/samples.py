@@ -12,11 +12,11 @@ from unittest import mock
 import redis
 
 import cogserve
-from cogserve.connections import Services
-from cogserve.folders import FORMAT
-from cogserve.recording.logbook import Logbook
-from cogserve.recording.sitting import Sitting
+from cogserve.browser.logbook import Logbook
+from cogserve.browser.sitting import Sitting
 from cogserve.running import checkpoints
+from cogserve.storage.folders import FORMAT
+from cogserve.transport.connections import Services
 from cogserve_specs.recording import load_recording
 from tests.processes import Redis, Service
 

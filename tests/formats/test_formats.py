@@ -11,9 +11,9 @@ import pytest
 import redis
 
 import cogserve
-from cogserve import folders
-from cogserve.folders import FORMAT
-from cogserve.recording.logbook import Logbook
+from cogserve.browser.logbook import Logbook
+from cogserve.storage import folders
+from cogserve.storage.folders import FORMAT
 from cogserve_api.errors import InvalidArgument
 from cogserve_api.sealed import unseal
 from cogserve_api.v1.live_pb2 import ChooseRequest

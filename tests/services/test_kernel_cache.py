@@ -12,7 +12,7 @@ FILES = {
     "__init__.py": "",
     "constants.py": "WEIGHT = 2\n",
     "equations.py": """
-from cogserve_services.compiled import lean_kernel
+from cogserve_services.numerics.compiled import lean_kernel
 from .constants import WEIGHT
 
 @lean_kernel
@@ -20,7 +20,7 @@ def weigh(x):
     return WEIGHT * x
 """,
     "model.py": """
-from cogserve_services.compiled import ONE, kernel
+from cogserve_services.numerics.compiled import ONE, kernel
 from plugin import equations
 
 @kernel
@@ -60,7 +60,7 @@ def test_a_kernel_is_compiled_again_when_anything_it_was_built_from_changes(site
     assert value_and_cache_hits(site) == (201, 0)
     edit(site / "plugin" / "constants.py", "2", "3")
     assert value_and_cache_hits(site) == (301, 0)
-    edit(site / "cogserve_services" / "compiled.py", "np.uint64(1)", "np.uint64(5)")
+    edit(site / "cogserve_services" / "numerics" / "compiled.py", "np.uint64(1)", "np.uint64(5)")
     assert value_and_cache_hits(site) == (305, 0)
     assert len(list((site / "plugin").rglob("model.*.nbc"))) == 1
 

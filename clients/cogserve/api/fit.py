@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cogserve.connections import Services
 from cogserve.data.choices import read_choices
 from cogserve.fitting.fit import Fits, carry_out, fit_jobs, stored_fits
 from cogserve.fitting.parts import prepare
-from cogserve.resuming import check_available, working_in
-from cogserve.running.inputs import hash_files
+from cogserve.playing.inputs import hash_files
+from cogserve.storage.resuming import check_available, working_in
+from cogserve.transport.connections import Services
 from cogserve_specs.files import Source
 from cogserve_specs.fit import Fit, load_with
 

@@ -5,12 +5,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from cogserve import folders
-from cogserve.connections import Services
 from cogserve.fitting.parts import estimate_all, prepare
 from cogserve.fitting.recovery import Recovered, judge, simulate_study
-from cogserve.resuming import check_available, working_in
-from cogserve.running.inputs import hash_files
+from cogserve.playing.inputs import hash_files
+from cogserve.storage import folders
+from cogserve.storage.resuming import check_available, working_in
+from cogserve.transport.connections import Services
 from cogserve_specs.base import named_files
 from cogserve_specs.files import Source
 from cogserve_specs.fit import Recovery, load_with

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from cogserve.connections import Services
-from cogserve.results import Results
 from cogserve.running.experiment import finished_run
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
+from cogserve.storage.results import Results
+from cogserve.transport.connections import Services
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import Source, load
 

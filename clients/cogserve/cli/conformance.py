@@ -8,8 +8,8 @@ def conform(spec: Spec, connect: Connect = None, plugin: Plugin = None) -> None:
     """Check a spec's servers against the protocol's promises."""
     from cogserve.conformance import promises
     from cogserve.conformance.subjects import AgentSubject, Subject
-    from cogserve.connections import Services
-    from cogserve.running.plan import whole_jobs
+    from cogserve.playing.plan import whole_jobs
+    from cogserve.transport.connections import Services
     from cogserve_specs.experiment import Experiment
     from cogserve_specs.files import load
 

@@ -52,7 +52,7 @@ def run(
 
 def check(spec: Spec, plugin: Plugin = None) -> None:
     """Validate a spec without running it."""
-    from cogserve import checking
+    from cogserve.cli import checking
 
     print(checking.check(spec))
 

@@ -28,8 +28,8 @@ def record(
     require_extra("record", "aiohttp", "recording")
     if unused := left_out(spec):
         print(f"Not used, since they concern only agents: {', '.join(unused)}.")
-    from cogserve.connections import Services
-    from cogserve.recording.record import record
+    from cogserve.browser.record import record
+    from cogserve.transport.connections import Services
 
     record(recording, out, port, Services(addresses(connect)))
 
@@ -43,6 +43,6 @@ def watch(
     from cogserve_specs.extras import require_extra
 
     require_extra("record", "aiohttp", "watching")
-    from cogserve.recording.watch import watch
+    from cogserve.browser.watch import watch
 
     watch(folder, port)

@@ -47,7 +47,7 @@ def serve(
     check_service(kind)
     if (tls_key is None) != (tls_cert is None):
         raise InputError("TLS needs both --tls-key and --tls-cert")
-    from cogserve import hosting
+    from cogserve.transport import hosting
 
     tls = (tls_key, tls_cert) if tls_key and tls_cert else None
     limits = hosting.Limits(max_cohorts, max_members, max_memory_mb, idle_seconds)
@@ -63,7 +63,7 @@ def up(
     plugin: Plugin = None,
 ) -> None:
     """Run all services as local processes, until Ctrl-C."""
-    from cogserve.supervisor import run_all
+    from cogserve.cli.supervisor import run_all
 
     run_all(host, port, redis)
 
@@ -75,7 +75,7 @@ def prepare(
     plugin: Plugin = None,
 ) -> None:
     """Compile what services need, as each does when it first starts."""
-    from cogserve import hosting
+    from cogserve.transport import hosting
     from cogserve_specs.kinds import SERVICES, check_service
 
     for kind in kinds or SERVICES:
@@ -85,7 +85,7 @@ def prepare(
 
 def health(address: Annotated[str, typer.Argument(metavar="HOST:PORT")]) -> None:
     """Succeed if the service at this address is serving."""
-    from cogserve.connections import Remote
+    from cogserve.transport.connections import Remote
 
     Remote("cogserve", address, authority=os.environ.get("COGSERVE_TLS_CA")).greet()
     print("serving")

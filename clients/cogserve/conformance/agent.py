@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cogserve.cohorts import Agents
 from cogserve.conformance.subjects import KEYS, AgentSubject, expect, refused
+from cogserve.transport.cohorts import Agents
 from cogserve_api.arrays import pack
 from cogserve_api.errors import FailedPrecondition, InvalidArgument
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.cohorts import Agents, Cohort, Environment
-from cogserve.connections import Connection
-from cogserve.running.loop import Loop
-from cogserve.running.plan import Job
-from cogserve.running.priming import prime
-from cogserve.running.session import Session
+from cogserve.playing.loop import Loop
+from cogserve.playing.plan import Job
+from cogserve.playing.session import Session
+from cogserve.priming.lessons import prime
+from cogserve.transport.cohorts import Agents, Cohort, Environment
+from cogserve.transport.connections import Connection
 from cogserve_api.arrays import Keys, pack
 from cogserve_api.errors import ServiceError
 from cogserve_api.v1.agent_pb2 import StepRequest, StepResponse

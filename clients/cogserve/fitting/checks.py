@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from cogserve.cohorts import Agents
-from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.estimation import POOLED
 from cogserve.fitting.payoffs import RebuiltTask, rebuild_cards
 from cogserve.fitting.setting import Group, task_of
-from cogserve.running.loop import Loop
-from cogserve.summary import interval
+from cogserve.playing.loop import Loop
+from cogserve.storage.summary import interval
+from cogserve.transport.cohorts import Agents
+from cogserve.transport.connections import Services
 from cogserve_api.arrays import AnyArray, Bools, Keys
 from cogserve_specs.fit import OBSERVED, Candidate, Fit
 

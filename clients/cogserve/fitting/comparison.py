@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from cogserve.summary import interval
+from cogserve.storage.summary import interval
 from cogserve_specs.fit import CHANCE
 
 

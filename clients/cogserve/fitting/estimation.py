@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.intervals import makes_no_difference, profile
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.search import Cost, Surface, descend, minimise
 from cogserve.fitting.setting import Group, settings_from_task, task_of
 from cogserve.fitting.space import Space
-from cogserve.workers import report_progress
+from cogserve.running.workers import report_progress
+from cogserve.transport.connections import Services
 from cogserve_api.arrays import Floats, Ints
 from cogserve_specs.fit import Estimation
 

@@ -8,8 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from cogserve import folders
-from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.comparison import compare
@@ -17,7 +15,9 @@ from cogserve.fitting.estimation import Job
 from cogserve.fitting.parts import estimate_all, in_order, joined
 from cogserve.fitting.regressors import regressors, write_regressors
 from cogserve.fitting.setting import apart, settings_from_task, together
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
+from cogserve.storage import folders
+from cogserve.transport.connections import Services
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import Fit
 

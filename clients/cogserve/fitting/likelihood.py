@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from cogserve.cohorts import Cohort
-from cogserve.connections import Connection
 from cogserve.data.choice_data import ChoiceData
+from cogserve.transport.cohorts import Cohort
+from cogserve.transport.connections import Connection
 from cogserve_api.arrays import MESSAGE_BYTES, Floats, Ints, pack
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_api.v1.scoring_pb2 import CreateScorerRequest, ScoreRequest, TraceRequest

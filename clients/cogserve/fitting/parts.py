@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogserve import folders
 from cogserve.fitting.estimation import Estimates, Job, estimate
-from cogserve.resuming import UNFINISHED
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
+from cogserve.storage import folders
+from cogserve.storage.resuming import UNFINISHED
 from cogserve_specs.base import InputError
 
 _TRIALS_WORTH_WORKERS = 30_000

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cogserve.connections import Services
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.choices import read_choices
 from cogserve.data.reading import read_table
@@ -13,9 +12,10 @@ from cogserve.data.table import Table
 from cogserve.fitting.comparison import winners
 from cogserve.fitting.estimation import NOT_IDENTIFIED, Estimates, Job
 from cogserve.fitting.setting import Setting, setting_of, settled, together
+from cogserve.playing.inputs import with_files_read
 from cogserve.running.experiment import finished_run
-from cogserve.running.inputs import with_files_read
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
+from cogserve.transport.connections import Services
 from cogserve_api.arrays import Floats
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError, TaskSpec

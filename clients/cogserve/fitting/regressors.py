@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cogserve import folders
 from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.estimation import POOLED, Job
+from cogserve.storage import folders
 
 _TRIALS_AT_ONCE = 100_000
 _KEYS = pa.schema(

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.running.session import Session
+from cogserve.playing.session import Session
 
 CONDITIONS_INSPECTED = 4
 

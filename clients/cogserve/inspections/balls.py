@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.running.session import Session
-from cogserve.running.testing import tests
+from cogserve.playing.session import Session
+from cogserve.playing.testing import tests
 
 
 def inspect(session: Session, member: int) -> Any:

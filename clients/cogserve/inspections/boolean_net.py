@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.cohorts import Cohort
-from cogserve.running.session import Session
+from cogserve.playing.session import Session
+from cogserve.transport.cohorts import Cohort
 from cogserve_api.errors import FailedPrecondition
 from cogserve_api.v1 import boolean_net_pb2 as pb
 from cogserve_api.v1.boolean_net_pb2_grpc import BooleanNetServiceStub

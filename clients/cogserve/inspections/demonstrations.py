@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cogserve.demonstrations.players import table_of_players
-from cogserve.demonstrations.teaching import read_selection
-from cogserve.running.session import Session
+from cogserve.playing.session import Session
+from cogserve.priming.players import table_of_players
+from cogserve.priming.teaching import read_selection
 
 _PLAYERS_KEPT = 200
 

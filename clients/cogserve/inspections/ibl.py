@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from cogserve.cohorts import Cohort
-from cogserve.running.session import Session
+from cogserve.playing.session import Session
+from cogserve.transport.cohorts import Cohort
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, ResourceExhausted
 from cogserve_api.v1.ibl_pb2 import ExplainRequest
 from cogserve_api.v1.ibl_pb2_grpc import IblServiceStub

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cogserve.running.session import Session
+from cogserve.playing.session import Session
 from cogserve_api.v1.sarsa_cc_pb2 import GetCacheRequest, GetNetworkRequest
 from cogserve_api.v1.sarsa_cc_pb2_grpc import SarsaCcServiceStub
 

@@ -10,7 +10,7 @@ from cogserve.data.choices import read_choices
 from cogserve.replications.study import Findings, Study
 from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Claim, Control
 from cogserve.report.page import Section, with_interval
-from cogserve.summary import interval
+from cogserve.storage.summary import interval
 from cogserve_specs.base import InputError
 from cogserve_specs.files import load
 from cogserve_specs.fit import DataSpec

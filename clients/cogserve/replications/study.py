@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
-from cogserve import folders
 from cogserve.api.run import run
 from cogserve.replications import STUDIES
 from cogserve.replications.verdicts import HOW_TO_READ, Finding
 from cogserve.report.page import Section, write_page
 from cogserve.report.plots import styled
-from cogserve.results import Results
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
+from cogserve.storage import folders
+from cogserve.storage.results import Results
 from cogserve_specs.base import InputError
 
 

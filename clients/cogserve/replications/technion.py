@@ -10,7 +10,7 @@ from cogserve.replications.study import Findings, Study
 from cogserve.replications.verdicts import LEARNING_OFF, Claim, Control
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
-from cogserve.summary import margin
+from cogserve.storage.summary import margin
 from cogserve_api.arrays import Floats
 from cogserve_specs.files import PACKAGE
 

@@ -14,7 +14,7 @@ from cogserve.report.inspections import DRAWINGS
 from cogserve.report.networks import verdict
 from cogserve.report.page import Block, Code, Plot, Section, with_interval, write_page
 from cogserve.report.plots import COLOURS, draw_mean, panels, styled
-from cogserve.results import Results
+from cogserve.storage.results import Results
 
 _MOST_PANELS, _MOST_MEASURES = 6, 9
 _MOST_VERDICTS = 20

@@ -13,8 +13,8 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cogserve.folders import versions, write_file
 from cogserve.report.plots import styled
+from cogserve.storage.folders import versions, write_file
 
 MOST_TABLE_ROWS = 200
 

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cogserve.folders import replacing
+from cogserve.playing.plan import Job
 from cogserve.running.assignment import Assignment
-from cogserve.running.plan import Job
 from cogserve.running.trial_table import unrolled
+from cogserve.storage.folders import replacing
 from cogserve_api.arrays import AnyArray
 from cogserve_specs.base import InputError
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cogserve.connections import Services
-from cogserve.folders import replacing
 from cogserve.inspections import inspect
+from cogserve.playing.plan import Job
+from cogserve.playing.session import Session, open_session
 from cogserve.running import checkpoints
-from cogserve.running.plan import Job
-from cogserve.running.session import Session, open_session
-from cogserve.workers import report_progress
+from cogserve.running.workers import report_progress
+from cogserve.storage.folders import replacing
+from cogserve.transport.connections import Services
 from cogserve_api.errors import NotFound, Unavailable
 
 PATIENCE_SECONDS = 60

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cogserve.folders import flush, flush_folder, write_file
+from cogserve.playing.session import Session
 from cogserve.running.recorder import Recorder
 from cogserve.running.schedule import Schedule
-from cogserve.running.session import Session
+from cogserve.storage.folders import flush, flush_folder, write_file
 from cogserve_api.arrays import CHUNK_BYTES
 from cogserve_api.errors import InvalidArgument
 from cogserve_api.sealed import blob, nest, seal, take_nested, unseal

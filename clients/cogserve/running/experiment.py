@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from cogserve import folders
-from cogserve.connections import Services
-from cogserve.demonstrations.teaching import notes_on_demonstrations
-from cogserve.results import Results
-from cogserve.resuming import UNFINISHED, check_available, working_in
+from cogserve.playing.inputs import file_hashes, notes_on
+from cogserve.playing.plan import Job, check_length, cohort_sizes, divide, whole_jobs
+from cogserve.playing.session import open_session
+from cogserve.priming.teaching import notes_on_demonstrations
 from cogserve.running import assembly
 from cogserve.running.assignment import FINISHED, Assignment, play, play_elsewhere
-from cogserve.running.inputs import file_hashes, notes_on
-from cogserve.running.plan import Job, check_length, cohort_sizes, divide, whole_jobs
 from cogserve.running.resolving import resolved
-from cogserve.running.session import open_session
 from cogserve.running.trial_table import COMMON_COLUMNS, own_columns, trial_schema
-from cogserve.workers import Workers
+from cogserve.running.workers import Workers
+from cogserve.storage import folders
+from cogserve.storage.results import Results
+from cogserve.storage.resuming import UNFINISHED, check_available, working_in
+from cogserve.transport.connections import Services
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.base import Extent, InputError
 from cogserve_specs.experiment import Experiment

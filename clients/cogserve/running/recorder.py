@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogserve.folders import replacing
-from cogserve.running.loop import Endings, Loop
-from cogserve.running.session import Session
+from cogserve.playing.loop import Endings, Loop
+from cogserve.playing.session import Session
 from cogserve.running.trial_log import TrialLog, by_lane
 from cogserve.running.trial_table import is_listed, name_of_set
+from cogserve.storage.folders import replacing
 from cogserve_api.arrays import AnyArray, Ints
 
 _MOST_BYTES = 64 << 20

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogserve.cohorts import Agents
-from cogserve.connections import Services
-from cogserve.results import Results
-from cogserve.running.inputs import file_hashes, hash_files
-from cogserve.running.plan import Job, whole_jobs
-from cogserve.running.priming import prime
+from cogserve.playing.inputs import file_hashes, hash_files
+from cogserve.playing.plan import Job, whole_jobs
+from cogserve.playing.session import Session, open_session
+from cogserve.priming.lessons import prime
 from cogserve.running.schedule import Schedule
-from cogserve.running.session import Session, open_session
+from cogserve.storage.results import Results
+from cogserve.transport.cohorts import Agents
+from cogserve.transport.connections import Services
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError, named_files
 from cogserve_specs.experiment import Experiment

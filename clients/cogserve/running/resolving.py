@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.running.plan import Job
+from cogserve.playing.plan import Job
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.experiment import Experiment
 

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from cogserve.running.loop import Endings, Loop
+from cogserve.playing.loop import Endings, Loop
+from cogserve.playing.session import Session
+from cogserve.playing.testing import tests
+from cogserve.priming.lessons import prime
 from cogserve.running.means import Means
-from cogserve.running.priming import prime
 from cogserve.running.recorder import Recorder
-from cogserve.running.session import Session
-from cogserve.running.testing import tests
 from cogserve_api.arrays import AnyArray, Floats, Ints
 from cogserve_api.sealed import blob, parse, take_blob
 from cogserve_api.v1.play_pb2 import Situation

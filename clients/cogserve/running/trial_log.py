@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogserve.cohorts import Stage
-from cogserve.running.loop import Turn
+from cogserve.playing.loop import Turn
 from cogserve.running.trial_table import name_of_set, own_columns, unrolled
+from cogserve.transport.cohorts import Stage
 from cogserve_api.arrays import GOES_ON, TERMINATED, TRUNCATED, AnyArray, Ints, grown
 
 _SHORT_TAPE, _LONG_TAPE = 1 << 20, 1 << 26

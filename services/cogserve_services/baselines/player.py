@@ -13,8 +13,8 @@ import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_api.errors import require
-from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.streams import normal, open_streams, uniform, uniforms
 from cogserve_specs.agents.player import SimulatedPlayerSpec
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cogserve_api.arrays import Ints
 from cogserve_services.boolean_net.network import Bits, Network, update
-from cogserve_services.compiled import kernel
+from cogserve_services.numerics.compiled import kernel
 
 MOST_FREE_NEURONS = 16
 

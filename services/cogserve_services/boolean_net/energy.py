@@ -6,7 +6,7 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Keys
 from cogserve_services.boolean_net.network import Network, settle
-from cogserve_services.compiled import count_bits, kernel
+from cogserve_services.numerics.compiled import count_bits, kernel
 
 _BY_OUTPUT = np.zeros(0)
 

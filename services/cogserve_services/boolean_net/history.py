@@ -4,8 +4,8 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.errors import require
-from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.interfaces import State
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 
 _COUNT, _MEAN, _SQUARES = range(3)
 

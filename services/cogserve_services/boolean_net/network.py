@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
-from cogserve_services.compiled import count_bits, kernel, lean_kernel, unsigned_range
+from cogserve_services.numerics.compiled import count_bits, kernel, lean_kernel, unsigned_range
 
 Bits: TypeAlias = np.uint64
 ONE = np.uint64(1)

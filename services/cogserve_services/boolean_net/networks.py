@@ -11,8 +11,8 @@ from cogserve_api.errors import ResourceExhausted, require
 from cogserve_services.boolean_net.energy import Rules
 from cogserve_services.boolean_net.network import Network, settle
 from cogserve_services.boolean_net.search import PROGRESS, Schedule, Searcher, randomise
-from cogserve_services.compiled import kernel
 from cogserve_services.interfaces import Cohort, Learner, State
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.streams import open_streams
 from cogserve_specs.agents.boolean_net import BooleanNetSpec
 

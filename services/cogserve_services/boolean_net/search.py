@@ -8,7 +8,7 @@ import numpy as np
 from cogserve_api.arrays import Floats, Keys
 from cogserve_services.boolean_net.energy import Examples, Rules, energy
 from cogserve_services.boolean_net.network import Network, bit, quorum_for
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.streams import below, uniform
 
 PROGRESS = np.dtype(

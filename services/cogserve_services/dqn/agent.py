@@ -11,8 +11,6 @@ from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services import scaling
-from cogserve_services.compiled import kernel
 from cogserve_services.dqn import losses
 from cogserve_services.dqn.catalogue import Catalogue
 from cogserve_services.dqn.inputs import InputCoding
@@ -20,6 +18,8 @@ from cogserve_services.dqn.network import Dropout, Networks
 from cogserve_services.dqn.replay import Batch, Replay, Steps
 from cogserve_services.dqn.values import ActionValues, PairValues, Question, Values, pick
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
+from cogserve_services.numerics import scaling
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.streams import below, best, open_streams, uniform, uniforms
 from cogserve_specs.agents.dqn import DqnSpec
 

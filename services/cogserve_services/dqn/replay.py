@@ -6,9 +6,9 @@ import numpy as np
 
 from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import lean_kernel
 from cogserve_services.dqn.catalogue import Catalogue
 from cogserve_services.interfaces import State, Transitions, grown_length, overwrite, take
+from cogserve_services.numerics.compiled import lean_kernel
 from cogserve_services.streams import below
 
 

@@ -17,7 +17,7 @@ from cogserve_services.dqn.catalogue import Catalogue
 from cogserve_services.dqn.inputs import HASH_BITS, InputCoding, bits_of
 from cogserve_services.dqn.network import Dropout, Networks
 from cogserve_services.interfaces import Cohort
-from cogserve_services.scaling import Scale
+from cogserve_services.numerics.scaling import Scale
 from cogserve_specs.agents.dqn import DqnSpec
 
 CLOSED = -1e30

@@ -7,10 +7,10 @@ from typing import Any
 
 from numba.extending import overload_attribute, overload_method
 
-from cogserve_services.compiled import CHECKED, checked_function, generated_kernel
 from cogserve_services.engine.loops import Loops, Parts, loops_for
 from cogserve_services.engine.people import Layout
 from cogserve_services.engine.person_type import new_person_type, person_maker
+from cogserve_services.numerics.compiled import CHECKED, checked_function, generated_kernel
 from cogserve_specs.model import Model, Parameter, Tracked
 from cogserve_specs.model_code import METHODS, is_authors, members, names_in, outer_values, plain
 

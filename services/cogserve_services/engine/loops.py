@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import lean_kernel
 from cogserve_services.engine.people import People
 from cogserve_services.engine.tally import TRIALS_AT_ONCE, Tally, settle
+from cogserve_services.numerics.compiled import lean_kernel
+from cogserve_services.numerics.softmax import sample
 from cogserve_services.scoring import Scores
-from cogserve_services.softmax import sample
 from cogserve_services.streams import best
 from cogserve_specs.model import Offer, Trial
 

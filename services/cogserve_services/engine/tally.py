@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
-from cogserve_services import elementary
-from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
+from cogserve_services.numerics import elementary
+from cogserve_services.numerics.compiled import lean_kernel, unsigned, unsigned_range
 
 RULED_OUT = math.log(1e-300)
 """The score of a choice that a model says cannot happen. It is finite, so that a search can climb out."""

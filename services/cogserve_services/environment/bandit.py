@@ -5,8 +5,8 @@ import numpy as np
 from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
 from cogserve_services.interfaces import Outcome, Situation, State, Task
+from cogserve_services.numerics.compiled import lean_kernel, unsigned, unsigned_range
 from cogserve_services.streams import normal, open_streams, uniform
 from cogserve_specs.tasks.bandit import BanditSpec
 

@@ -7,8 +7,8 @@ import numpy as np
 from cogserve_api.arrays import TERMINATED, TRUNCATED, Endings, Floats, Ints, Keys
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import Feature, TaskInfo
-from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.interfaces import Outcome, Situation, State, Task
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.streams import open_streams, uniforms
 from cogserve_specs.tasks.cartpole import CartPoleSpec
 

@@ -11,13 +11,13 @@ import numpy as np
 from cogserve_api.arrays import Bools, Floats, Ints, Keys, grown
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import nest, take_nested
-from cogserve_services import scaling
 from cogserve_services.ibl import equations
 from cogserve_services.ibl.encoding import Encoding
 from cogserve_services.ibl.fast import matching
 from cogserve_services.ibl.fast.matching import FREQUENCY, PER_ACTION, POOLED, Instances, Method
 from cogserve_services.ibl.memory import NOT_GREEDY, Experience, Memory, Recalled
 from cogserve_services.interfaces import Cohort, Situation, State, Transitions, grown_length, overwrite, take
+from cogserve_services.numerics import scaling
 from cogserve_specs.agents.ibl import IblSpec, Matching, Retrieval
 
 MOST_GIVEN = 1_000_000

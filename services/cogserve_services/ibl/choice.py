@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
-from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
 from cogserve_services.interfaces import Cohort, Situation, State, Stateful, Transitions
-from cogserve_services.softmax import sample
+from cogserve_services.numerics.compiled import lean_kernel, unsigned, unsigned_range
+from cogserve_services.numerics.softmax import sample
 from cogserve_services.streams import best, uniform
 
 

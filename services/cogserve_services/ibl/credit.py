@@ -6,9 +6,9 @@ import numpy as np
 
 from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import kernel
 from cogserve_services.ibl.memory import Experience, Memory
 from cogserve_services.interfaces import State, Transitions, grown_length, overwrite, take
+from cogserve_services.numerics.compiled import kernel
 
 LONGEST_WAIT = 10_000
 """The steps after which an episode that has not ended is credited as if cut short."""

@@ -9,9 +9,9 @@ from cogserve_api.arrays import LARGEST_NUMBER, Floats, Ints, Keys
 from cogserve_api.errors import require
 from cogserve_api.options import OptionTable, as_number, digest
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.ibl.parameters import LINEAR, QUADRATIC, SIMILARITY_KINDS, Similarities
 from cogserve_services.interfaces import Situation, Transitions
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.streams import scramble
 from cogserve_specs.agents.ibl import Instance, Similarity
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys, grown
-from cogserve_services.compiled import lean_kernel
+from cogserve_services.numerics.compiled import lean_kernel
 from cogserve_services.sarsa_cc.network import Singles, copy
 
 

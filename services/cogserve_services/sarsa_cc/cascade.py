@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Keys
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.sarsa_cc.network import BLOCK, Networks, Singles, fire, padded, present, weighted_sum
 from cogserve_services.streams import uniform
 from cogserve_specs.agents.sarsa_cc import CascadeSpec

@@ -9,7 +9,7 @@ from cogserve_api.arrays import Floats, Ints, Keys, grown
 from cogserve_api.errors import require
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import Feature, TaskInfo
-from cogserve_services.compiled import kernel
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.sarsa_cc.network import Singles
 from cogserve_services.streams import scramble, uniforms
 

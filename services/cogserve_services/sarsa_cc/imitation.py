@@ -12,8 +12,8 @@ import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_api.errors import ResourceExhausted, require
-from cogserve_services.compiled import kernel
 from cogserve_services.interfaces import State, grown_length, take
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.sarsa_cc.cascade import Phase
 from cogserve_services.sarsa_cc.look_ahead import LookAhead
 from cogserve_services.sarsa_cc.network import Singles

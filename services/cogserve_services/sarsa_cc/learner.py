@@ -7,8 +7,8 @@ from cogserve_api.errors import require
 from cogserve_api.options import digest
 from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1.model_pb2 import PairPage, StatePage
-from cogserve_services.compiled import kernel
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.sarsa_cc import (
     cache,
     imitation,

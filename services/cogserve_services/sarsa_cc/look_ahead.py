@@ -11,7 +11,7 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.options import OptionTable
-from cogserve_services.compiled import kernel
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.sarsa_cc.coding import Coding
 from cogserve_services.sarsa_cc.model import Model
 from cogserve_services.sarsa_cc.sarsa import Seen

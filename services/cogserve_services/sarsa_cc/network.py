@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, grown
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.streams import uniforms
 
 Singles: TypeAlias = NDArray[np.float32]

@@ -12,8 +12,8 @@ import numpy as np
 
 from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.interfaces import State, grown_length, overwrite, take
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.sarsa_cc.network import Singles, predict
 from cogserve_services.sarsa_cc.sarsa import Step
 from cogserve_services.sarsa_cc.values import Menu, Minds, join

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import GOES_ON, TRUNCATED, Bools, Endings, Floats, Ints, Keys
-from cogserve_services.compiled import kernel
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.sarsa_cc.network import Singles
 from cogserve_services.sarsa_cc.values import Menu, Minds, join, look_up, pick, update
 

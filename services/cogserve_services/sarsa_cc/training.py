@@ -3,7 +3,7 @@
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import kernel
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.sarsa_cc import cache, cascade
 from cogserve_services.sarsa_cc.network import Singles
 from cogserve_services.sarsa_cc.values import Minds

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.numerics.compiled import kernel, lean_kernel
+from cogserve_services.numerics.softmax import sample
 from cogserve_services.sarsa_cc.cache import Cache, find, put
 from cogserve_services.sarsa_cc.network import Networks, Singles, copy, predict
 from cogserve_services.sarsa_cc.parameters import Parameters
-from cogserve_services.softmax import sample
 
 
 class Minds(NamedTuple):

@@ -6,8 +6,9 @@ import pytest
 from scipy import stats
 
 import cogserve
-from cogserve.running import assembly, recorder, testing
-from cogserve.summary import interval
+from cogserve.playing import testing
+from cogserve.running import assembly, recorder
+from cogserve.storage.summary import interval
 from cogserve_specs.base import TaskSpec
 from cogserve_specs.tasks.bandit import BanditSpec
 from tests.examples import PAIRS, small_agent, small_task

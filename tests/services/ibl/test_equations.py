@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import cogserve
-from cogserve_services import elementary
+from cogserve_services.numerics import elementary
 
 SIMILARITIES = {
     "linear": lambda a, b: 1 - abs(min(a, 3) - min(b, 3)) / 3,

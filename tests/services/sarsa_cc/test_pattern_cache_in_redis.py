@@ -4,9 +4,9 @@ import pytest
 import redis
 
 import cogserve
-from cogserve.cohorts import Agents, Environment
-from cogserve.connections import Services
-from cogserve.running.loop import Loop
+from cogserve.playing.loop import Loop
+from cogserve.transport.cohorts import Agents, Environment
+from cogserve.transport.connections import Services
 from cogserve_api.errors import FailedPrecondition, Unavailable
 from cogserve_api.v1.sarsa_cc_pb2 import GetCacheRequest
 from cogserve_api.v1.sarsa_cc_pb2_grpc import SarsaCcServiceStub

@@ -15,7 +15,7 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 
 import cogserve
 from cogserve.conformance.subjects import AgentSubject, Subject
-from cogserve.connections import Remote, Services
+from cogserve.transport.connections import Remote, Services
 from cogserve_api import errors
 from cogserve_api.sealed import seal, unseal
 from tests.examples import PAIRS, TASK_KINDS, small_agent, small_task
@@ -123,7 +123,7 @@ def test_damaged_requests_never_make_a_server_fail(agent, task, served):
 def test_damaged_live_requests_never_make_a_server_fail(kind, served, monkeypatch):
     service = service_of(kind)
     connection = Mangling(service, served(service)[service], seed=kind)
-    monkeypatch.setattr("cogserve.live.Services.__getitem__", lambda *_: connection)
+    monkeypatch.setattr("cogserve.live.agent.Services.__getitem__", lambda *_: connection)
     while connection.sent < 100:
         with suppress(*REFUSALS), cogserve.Agent(small_agent(kind).model_dump(exclude_unset=True)) as agent:
             seen = {"light": 1.0} if kind in ("ibl", "dqn", "sarsa_cc") else None

@@ -7,7 +7,7 @@ import pytest
 from google.protobuf.json_format import ParseDict
 
 from cogserve.conformance.subjects import refused
-from cogserve.connections import Remote, Services
+from cogserve.transport.connections import Remote, Services
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, NotFound
 from cogserve_api.sealed import seal, unseal
 from cogserve_api.v1 import live_pb2

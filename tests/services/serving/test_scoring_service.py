@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cogserve.connections import Services
+from cogserve.transport.connections import Services
 from cogserve_api.arrays import pack
 from cogserve_api.errors import InvalidArgument, ResourceExhausted
 from cogserve_api.v1.play_pb2 import TaskInfo

@@ -13,8 +13,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 
 import cogserve
-from cogserve.cohorts import Agents, Environment
-from cogserve.connections import Remote, Services
+from cogserve.transport.cohorts import Agents, Environment
+from cogserve.transport.connections import Remote, Services
 from cogserve_api import errors
 from cogserve_api.v1.environment_pb2 import CreateEnvironmentRequest
 from cogserve_api.v1.environment_pb2_grpc import EnvironmentServiceStub

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogserve.cohorts import Environment
-from cogserve.connections import Services
 from cogserve.replications.balls import claims, experiments
 from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate, off
 from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
-from cogserve.summary import interval, margin
+from cogserve.storage.summary import interval, margin
+from cogserve.transport.cohorts import Environment
+from cogserve.transport.connections import Services
 from cogserve_api.arrays import pack
 from cogserve_specs.tasks.balls import BallsSpec
 

@@ -11,8 +11,8 @@ from cogserve.replications.balls.parts import accuracies, estimate
 from cogserve.replications.study import Part, Study
 from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Control
 from cogserve.report.page import Section
-from cogserve.results import Results
-from cogserve.summary import interval
+from cogserve.storage.results import Results
+from cogserve.storage.summary import interval
 
 FEW, ALL = 5, 24
 NOTHING = "nothing"

@@ -9,8 +9,8 @@ from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
 from cogserve.report.strategy import draw_strategy
-from cogserve.results import Results
-from cogserve.summary import interval
+from cogserve.storage.results import Results
+from cogserve.storage.summary import interval
 
 LARGE = "both, 39 balls in 4"
 

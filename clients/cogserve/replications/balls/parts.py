@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from cogserve.replications.verdicts import LEARNING_OFF, Control
 from cogserve.report.page import with_interval
-from cogserve.results import Results
-from cogserve.summary import interval
+from cogserve.storage.results import Results
+from cogserve.storage.summary import interval
 
 LEARNING, CONTROL = 1, 2
 """The conditions of a run that has a learning-off control."""

@@ -9,7 +9,7 @@ from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section, number
 from cogserve.report.plots import COLOURS, draw_mean, panels
 from cogserve.report.strategy import draw_strategy
-from cogserve.summary import interval
+from cogserve.storage.summary import interval
 
 _EPOCHS_DRAWN = 1500
 _AROUND_500 = slice(450, 550)

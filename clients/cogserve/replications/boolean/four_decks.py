@@ -12,7 +12,7 @@ from cogserve.replications.study import Part, Study
 from cogserve.replications.verdicts import Claim
 from cogserve.report.page import Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, draw_mean, panels
-from cogserve.summary import interval
+from cogserve.storage.summary import interval
 from cogserve_api.arrays import Floats
 
 NETWORKS, BLOCKS = 100, 10

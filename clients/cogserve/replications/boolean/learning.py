@@ -25,8 +25,8 @@ from cogserve.replications.verdicts import Claim
 from cogserve.report.networks import raster, wiring_diagram
 from cogserve.report.page import Block, Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, draw_mean, panels
-from cogserve.results import Results
-from cogserve.summary import interval
+from cogserve.storage.results import Results
+from cogserve.storage.summary import interval
 from cogserve_api.arrays import Floats
 
 WALK, ANNEAL, BUDGET = 5000, 5000, 20_000  # perturbations

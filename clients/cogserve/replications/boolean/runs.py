@@ -8,7 +8,7 @@ import numpy as np
 
 from cogserve.replications.study import Study
 from cogserve.replications.verdicts import LEARNING_OFF, Control
-from cogserve.results import Results
+from cogserve.storage.results import Results
 from cogserve_api.arrays import Floats
 
 RUNS = 30

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cogserve.connections import Services
-from cogserve.demonstrations.teaching import check_demonstrations
+from cogserve.playing.plan import whole_jobs
+from cogserve.priming.teaching import check_demonstrations
 from cogserve.replications.cartpole.proposals import proposals
 from cogserve.replications.study import Findings, Study
 from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Claim, Control, Finding
 from cogserve.report.page import Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, panels
-from cogserve.results import Results
-from cogserve.running.plan import whole_jobs
-from cogserve.summary import interval
+from cogserve.storage.results import Results
+from cogserve.storage.summary import interval
+from cogserve.transport.connections import Services
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
 

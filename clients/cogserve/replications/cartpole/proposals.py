@@ -8,7 +8,7 @@ import pandas as pd
 from cogserve.replications.study import Part, Study
 from cogserve.report.page import Plot, Section, with_interval
 from cogserve.report.plots import draw_mean, panels
-from cogserve.summary import interval
+from cogserve.storage.summary import interval
 
 KINDS = ("ibl", "dqn")
 TEAMS, STEPS = (1, 2, 5, 10), 300

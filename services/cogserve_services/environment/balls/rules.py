@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogserve_api.arrays import Floats, Ints
-from cogserve_services.compiled import kernel, lean_kernel
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 
 Counts: TypeAlias = NDArray[np.int8]
 

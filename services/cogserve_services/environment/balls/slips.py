@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogserve_api.arrays import Ints, Keys
-from cogserve_services.compiled import lean_kernel
 from cogserve_services.environment.balls.rules import BALANCED, BANK, HN, LN, N, U
+from cogserve_services.numerics.compiled import lean_kernel
 from cogserve_services.streams import below, uniform
 
 RIGHTLY_LABELLED = -1

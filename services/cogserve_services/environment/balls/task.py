@@ -10,13 +10,13 @@ from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import nest
 from cogserve_api.v1.model_pb2 import PairPage, StatePage
 from cogserve_api.v1.play_pb2 import Landmark, TaskInfo
-from cogserve_services.compiled import kernel
 from cogserve_services.environment.balls import pages, rules
 from cogserve_services.environment.balls.graph import ATTRIBUTES, OBSERVATION, graph_of
 from cogserve_services.environment.balls.rules import BALANCED, BANK, HN, LEFT, LN, RIGHT, Counts, N, U
 from cogserve_services.environment.balls.slips import RIGHTLY_LABELLED, Slips, follow_labels, misread
 from cogserve_services.environment.balls.solver import solve
 from cogserve_services.interfaces import Outcome, Situation, State, Task
+from cogserve_services.numerics.compiled import kernel
 from cogserve_services.streams import below, open_streams
 from cogserve_specs.tasks.balls import BallsSpec
 

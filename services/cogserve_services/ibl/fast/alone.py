@@ -9,13 +9,13 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.errors import require
-from cogserve_services.bundles import bundle
-from cogserve_services.compiled import kernel, lean_kernel, unsigned
 from cogserve_services.ibl.by_attribute import AttributeMemory
 from cogserve_services.ibl.choice import Highest, blur_lapses
 from cogserve_services.ibl.fast import deciding, storage
 from cogserve_services.ibl.fast.storage import Storage
 from cogserve_services.interfaces import Situation, State
+from cogserve_services.numerics.bundles import bundle
+from cogserve_services.numerics.compiled import kernel, lean_kernel, unsigned
 from cogserve_services.streams import best
 
 _NO_ROOM = -1

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
-from cogserve_services.elementary import exp, log
 from cogserve_services.ibl.fast.storage import Storage, warm
 from cogserve_services.ibl.parameters import (
     EQUALITY,
@@ -17,6 +15,8 @@ from cogserve_services.ibl.parameters import (
     Parameters,
     Similarities,
 )
+from cogserve_services.numerics.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
+from cogserve_services.numerics.elementary import exp, log
 from cogserve_services.streams import after, latest_draw
 
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 from cogserve_services.ibl.encoding import Options, encode
 from cogserve_services.ibl.fast.blending import Probes, Retrievals, ask, blend, workspace
 from cogserve_services.ibl.fast.storage import Storage, matching, remember, warm
 from cogserve_services.ibl.memory import Clocks, Experience
 from cogserve_services.ibl.parameters import Parameters, Similarities
+from cogserve_services.numerics.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 
 _BATCH = 256
 """Instances: enough to fill vector registers many times over, and few enough for the nearest cache."""

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogserve_api.arrays import Floats, Ints, Keys
-from cogserve_services.compiled import lean_kernel, unsigned, unsigned_range
-from cogserve_services.elementary import exp
 from cogserve_services.ibl.fast.blending import activation
 from cogserve_services.ibl.fast.storage import Storage, remember
 from cogserve_services.ibl.parameters import Parameters
+from cogserve_services.numerics.compiled import lean_kernel, unsigned, unsigned_range
+from cogserve_services.numerics.elementary import exp
 from cogserve_services.streams import after
 
 MOST_INSTANCES = 24

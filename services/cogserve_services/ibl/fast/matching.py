@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
-from cogserve_services.compiled import kernel, lean_kernel
 from cogserve_services.ibl.encoding import Options, encode
 from cogserve_services.ibl.memory import Clocks
 from cogserve_services.ibl.parameters import Parameters
+from cogserve_services.numerics.compiled import kernel, lean_kernel
 from cogserve_services.streams import uniform
 
 PER_ACTION, POOLED, FREQUENCY = range(3)

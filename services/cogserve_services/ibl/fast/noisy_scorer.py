@@ -14,11 +14,11 @@ import numpy as np
 from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_api.errors import require
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.compiled import lean_kernel, unsigned
 from cogserve_services.ibl.fast.blending import trace
 from cogserve_services.ibl.fast.replay import IblScorer, Traces, cohorts, store_defaults, store_trial
 from cogserve_services.ibl.fast.storage import Storage, matching
 from cogserve_services.ibl.parameters import Parameters
+from cogserve_services.numerics.compiled import lean_kernel, unsigned
 from cogserve_services.scoring import Histories, Scores
 from cogserve_services.streams import scramble
 from cogserve_specs.agents.ibl import IblSpec

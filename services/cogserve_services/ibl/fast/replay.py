@@ -8,11 +8,11 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.compiled import lean_kernel
 from cogserve_services.ibl.fast.blending import tabulate_powers
 from cogserve_services.ibl.fast.storage import Storage, empty_storage, remember, with_room
 from cogserve_services.ibl.parameters import Parameters, read_parameters
 from cogserve_services.interfaces import AgentSpecT
+from cogserve_services.numerics.compiled import lean_kernel
 from cogserve_services.scoring import Histories, Regressors, Scorer, Scores, by_option
 from cogserve_specs.agents.ibl import IblSpec
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_services.compiled import lean_kernel, unsigned_range
 from cogserve_services.ibl.choice import Weights, prefer, read_weights
 from cogserve_services.ibl.fast.blending import Probes, Retrievals, ask, blend, workspace
 from cogserve_services.ibl.fast.replay import IblScorer, Traces, cohorts, store_defaults, store_trial
 from cogserve_services.ibl.fast.storage import Storage, matching
 from cogserve_services.ibl.parameters import Parameters, Similarities, without_noise
+from cogserve_services.numerics.compiled import lean_kernel, unsigned_range
+from cogserve_services.numerics.softmax import log_probability
 from cogserve_services.scoring import Histories, Scores
-from cogserve_services.softmax import log_probability
 from cogserve_specs.agents.ibl import IblSpec
 from cogserve_specs.agents.ibl_softmax import IblSoftmaxSpec
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys, grown
 from cogserve_api.errors import require
-from cogserve_services.compiled import (
+from cogserve_services.numerics.compiled import (
     ONE,
     kernel,
     lean_kernel,

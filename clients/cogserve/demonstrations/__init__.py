@@ -1,1 +1,0 @@
-"""Recorded play, from trial tables to the lessons that prime agents."""

@@ -1,0 +1,1 @@
+"""`cogserve.Agent`: one agent that a program drives, choice by choice."""

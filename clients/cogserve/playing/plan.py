@@ -1,0 +1,130 @@
+"""An experiment divided into cohorts, and the random key of each participant."""
+
+import itertools
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cogserve.playing.inputs import with_files_read
+from cogserve_api.arrays import Floats, Ints, Keys
+from cogserve_api.options import digest
+from cogserve_api.v1.play_pb2 import TaskInfo
+from cogserve_specs.base import AgentSpec, Extent, InputError, TaskSpec
+from cogserve_specs.experiment import Condition, Experiment, Spread, too_long
+from cogserve_specs.phases import Phase
+
+_USUAL_COHORT, _STEPS_TOGETHER = 10_000, 4_000_000
+"""Learners grow as they play, so only a short job gets a larger cohort, and with it fewer calls."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One cohort's share of an experiment. The arrays have a value for each member."""
+
+    task: TaskSpec
+    agent: AgentSpec
+    phases: Sequence[Phase]
+    condition: Ints
+    participant: Ints  # from 1, within the condition
+    keys: Keys
+    parameters: Mapping[str, Floats]  # the agent's fields that differ between members
+    reported: Sequence[str]  # those of them that differ within a condition, and so go in the results
+    save_trials: bool
+    save_episodes: bool = True
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+    def episodes(self, task: TaskInfo) -> int:
+        """The most that a member plays."""
+        return sum(phase.length(task.cases) for phase in self.phases)
+
+    def part(self, members: slice | Ints) -> "Job":
+        parameters = {name: values[members] for name, values in self.parameters.items()}
+        arrays = {name: getattr(self, name)[members] for name in ("condition", "participant", "keys")}
+        return replace(self, parameters=parameters, **arrays)
+
+
+def whole_jobs(experiment: Experiment) -> list[Job]:
+    """A job for each run of conditions that can be one cohort, since they differ only in parameters."""
+
+    def shared(condition: Condition) -> tuple[str, str]:
+        agent = condition.agent
+        numeric = {name for name in agent.per_member if getattr(agent, name) is not None}
+        return condition.task.model_dump_json(), agent.model_dump_json(exclude=numeric)
+
+    groups = [list(group) for _, group in itertools.groupby(experiment.conditions, shared)]
+    return [_job(experiment, group, with_files_read(group[0].task)) for group in groups]
+
+
+def check_length(jobs: Sequence[Job], tasks: Sequence[Extent]) -> None:
+    """Only a service knows the extent of a plug-in's task, so the spec's own check may have let it pass."""
+    steps = sum(
+        job.size * phase.steps(task) for job, task in zip(jobs, tasks, strict=True) for phase in job.phases
+    )
+    if objection := too_long(steps):
+        raise InputError(objection)
+
+
+def cohort_sizes(jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int) -> list[list[int]]:
+    """For each job, sizes that suit its models: at least `pieces` in all, if there are members enough."""
+    share = math.ceil(sum(job.size for job in jobs) / pieces)
+    sizes = []
+    for job, task in zip(jobs, tasks, strict=True):
+        affordable = max(_USUAL_COHORT, _STEPS_TOGETHER // (job.episodes(task) * max(task.max_steps, 1)))
+        largest = min(job.task.cohort_size(), job.agent.cohort_size(), affordable, share)
+        count = math.ceil(job.size / max(1, largest))
+        sizes.append(np.diff(job.size * np.arange(count + 1) // count).tolist())
+    return sizes
+
+
+def divide(jobs: Sequence[Job], sizes: Sequence[Sequence[int]]) -> list[Job]:
+    return [
+        job.part(slice(first, end))
+        for job, own in zip(jobs, sizes, strict=True)
+        for first, end in itertools.pairwise([0, *itertools.accumulate(own)])
+    ]
+
+
+def _job(experiment: Experiment, conditions: list[Condition], task: TaskSpec) -> Job:
+    count, agent = experiment.participants, conditions[0].agent
+    if objection := agent.objection(task):
+        raise InputError(f"{agent.kind} cannot play this {task.kind} task: {objection}")
+    # The agent's name is left out, so that agents that are compared meet the same draws.
+    seeds = [
+        digest(json.dumps([experiment.seed, each.swept], sort_keys=True).encode()) for each in conditions
+    ]
+    parameters = {
+        name: np.repeat(np.array(values, np.float64), count)
+        for name in agent.per_member
+        if len(set(values := [getattr(each.agent, name) for each in conditions])) > 1
+    }
+    spreads = {path.removeprefix("agent."): spread for path, spread in experiment.per_participant.items()}
+    for name, spread in spreads.items():
+        parameters[name] = np.concatenate(
+            [_draw(spread, [seed, digest(name.encode())], count) for seed in seeds]
+        )
+    return Job(
+        task,
+        agent,
+        experiment.stages,
+        condition=np.repeat([each.number for each in conditions], count),
+        participant=np.tile(np.arange(1, count + 1), len(conditions)),
+        keys=np.concatenate([np.random.Philox(key=seed).random_raw(count) for seed in seeds]),
+        parameters=parameters,
+        reported=list(spreads),
+        save_trials=experiment.save_trials,
+        save_episodes=experiment.save_episodes,
+    )
+
+
+def _draw(spread: Spread, seed: list[int], count: int) -> Floats:
+    if spread.values:
+        return np.array(spread.values)
+    low, high = spread.extremes()
+    unit = np.random.default_rng(seed).random(count)
+    return np.clip(low * (high / low) ** unit if spread.log_uniform else low + (high - low) * unit, low, high)

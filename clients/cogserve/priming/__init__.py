@@ -1,0 +1,1 @@
+"""What agents are taught before they play: demonstrations, truth tables and tasks' models."""

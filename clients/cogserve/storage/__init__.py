@@ -1,0 +1,1 @@
+"""Results folders: writing them safely, resuming them and reading them."""

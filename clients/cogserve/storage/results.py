@@ -1,0 +1,97 @@
+"""The tables of a finished run."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cogserve.storage.folders import read_manifest
+from cogserve.storage.summary import Measure, summarise
+from cogserve_specs.base import InputError
+
+
+class Results:
+    """A results folder as pandas tables, each read when it is first used."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).absolute()
+        self.manifest = read_manifest(self.folder)
+        if "conditions" not in self.manifest:
+            raise InputError(f"{folder} holds the results of something other than a run")
+        if not self.has("participants"):
+            raise InputError(f"the run in {folder} did not finish; --resume carries it on")
+
+    def __repr__(self) -> str:
+        return "\n".join([f"Results of {self.manifest['spec']['name']}", *self.notes, str(self.summary)])
+
+    @property
+    def notes(self) -> list[str]:
+        """How the spec's own tables were understood."""
+        return list(self.manifest.get("notes", ()))
+
+    def has(self, table: str) -> bool:
+        return (self.folder / f"{table}.parquet").exists()
+
+    def table(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
+        if not self.has(name):
+            raise InputError(f"this run kept no {name}")
+        return pd.read_parquet(self.folder / f"{name}.parquet", columns=columns)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row for each step."""
+        return self.table("trials")
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row for each episode."""
+        return self.table("episodes")
+
+    @cached_property
+    def evaluations(self) -> pd.DataFrame:
+        """A row for each participant's each test between epochs."""
+        return self.table("evaluations")
+
+    @cached_property
+    def training(self) -> pd.DataFrame:
+        """The curves of what agents learned before play."""
+        return self.table("training")
+
+    @cached_property
+    def participants(self) -> pd.DataFrame:
+        """A row for each participant and phase."""
+        return self.table("participants")
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """A row for each condition, with its agent and swept values. Lists and mappings are JSON text."""
+        return pd.DataFrame(
+            {
+                name: json.dumps(value) if isinstance(value, list | dict) else value
+                for name, value in row.items()
+            }
+            for row in self.manifest["conditions"]
+        )
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row for each condition: means over participants, with 95% intervals."""
+        return self._summarised[0]
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The names of each measure's columns in the summary."""
+        return self._summarised[1]
+
+    @cached_property
+    def _summarised(self) -> tuple[pd.DataFrame, list[Measure]]:
+        return summarise(self.conditions, self.participants)
+
+    @cached_property
+    def inspections(self) -> list[dict[str, Any]]:
+        """A look inside the first participant of the first few conditions."""
+        path = self.folder / "inspections.json"
+        found: list[dict[str, Any]] = json.loads(path.read_bytes()) if path.exists() else []
+        return found

@@ -1,0 +1,99 @@
+"""A results folder that its one writer starts, or carries on after an interruption."""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from cogserve.storage import folders
+from cogserve_specs.base import InputError, Spec
+from cogserve_specs.files import load
+
+UNFINISHED = "unfinished"
+"""The folder of parts and checkpoints."""
+
+_BEHIND_EVERY_RESULT = ("cogserve", "numpy", "numba", "scipy")
+_ADVICE = ", or --resume interrupted work"
+
+
+def check_available(folder: Path, resume: bool) -> None:
+    """Before slow preparations. `working_in` checks again, under its lock."""
+    if not (resume and (folder / "run.json").exists()):
+        folders.check_unused(folder, "" if resume else _ADVICE)
+
+
+@contextmanager
+def working_in(
+    folder: Path,
+    spec: Spec,
+    described: Mapping[str, Any],
+    *,
+    resume: bool,
+    last_file: str,
+    libraries: Iterable[str] = (),
+) -> Iterator[dict[str, Any]]:
+    """Hold the folder, and yield its manifest. The work is finished once `last_file` is there.
+
+    `described` goes into a new manifest, and must give the hashes of the input `files`. `libraries` are any
+    further packages that the results depend on.
+    """
+    manifest = {
+        "spec": spec.model_dump(mode="json"),
+        "given": spec.model_dump(mode="json", exclude_unset=True),
+        **described,
+    }
+    with folders.held(folder):
+        check_available(folder, resume)
+        if not (folder / "run.json").exists():
+            folders.write_manifest(folder, manifest)
+        else:
+            stored = folders.read_manifest(folder)
+            _check_same_work(folder, stored, manifest, spec)
+            if (folder / last_file).exists() or not (upgrade := _upgrade(stored, libraries)):
+                manifest = stored
+            else:
+                _start_over(folder, manifest, upgrade)
+        yield manifest
+        for leftover in folder.glob(f"{UNFINISHED}*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _check_same_work(
+    folder: Path, stored: Mapping[str, Any], manifest: Mapping[str, Any], spec: Spec
+) -> None:
+    started_with = None
+    with suppress(InputError):  # read again, so that a field added by a later release makes no difference
+        started_with = load(stored.get("given") or stored.get("spec", {}), type(spec)).model_dump(mode="json")
+    if json.dumps(started_with) != json.dumps(spec.model_dump(mode="json")):
+        raise InputError(f"cannot resume: the work in {folder} was started with another spec")
+    if stored["files"] != manifest["files"]:
+        raise InputError(f"cannot resume: an input file has changed since the work in {folder} was started")
+
+
+def _upgrade(stored: Mapping[str, Any], libraries: Iterable[str]) -> str | None:
+    then, now = stored["versions"], folders.versions()
+    for name in (*_BEHIND_EVERY_RESULT, *libraries):
+        if then.get(name) != now.get(name):
+            return f"{name} {then.get(name)}, and this is {now.get(name)}"
+    return None
+
+
+def _start_over(folder: Path, manifest: Mapping[str, Any], upgrade: str) -> None:
+    """Two releases may give different results, so one set of results never mixes them."""
+    aside = folder / f"{UNFINISHED}-{uuid4().hex[:8]}"
+    aside.mkdir()
+    shutil.copy(folder / "run.json", aside)
+    if (folder / UNFINISHED).exists():
+        (folder / UNFINISHED).rename(aside / UNFINISHED)
+    folders.write_manifest(folder, manifest)
+    logging.getLogger("cogserve").warning(
+        "cogserve: the work in %s was started under %s, so it starts over. Until it ends, "
+        "the other release can still resume what is in %s.",
+        folder,
+        upgrade,
+        aside,
+    )

@@ -1,0 +1,1 @@
+"""Reaching services, embedded or over gRPC, and the cohorts that are open on them."""

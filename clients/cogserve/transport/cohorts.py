@@ -1,0 +1,195 @@
+"""The client's handles on cohorts, which number their requests and relay option sets."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Protocol, Self, TypeVar
+from uuid import uuid4
+
+import numpy as np
+
+from cogserve.transport.connections import Connection
+from cogserve_api.arrays import CHUNK_BYTES, AnyArray, Floats, Ints, Keys, from_message, pack, unpack
+from cogserve_api.errors import ServiceError
+from cogserve_api.options import OptionTable
+from cogserve_api.v1 import agent_pb2, cohort_pb2, environment_pb2
+from cogserve_api.v1.agent_pb2_grpc import AgentServiceStub
+from cogserve_api.v1.cohort_pb2_grpc import CohortServiceStub
+from cogserve_api.v1.environment_pb2_grpc import EnvironmentServiceStub
+from cogserve_api.v1.play_pb2 import Feedback, Situation, TaskInfo
+from cogserve_specs.base import AgentSpec, TaskSpec
+
+Reply = TypeVar("Reply")
+
+_SETS_PER_CALL = 16
+
+
+class Stage(Protocol):
+    """What agents play on: an `Environment`, or the client's own replay of recorded payoffs."""
+
+    task: TaskInfo
+    options: OptionTable
+    size: int
+
+    def reset(self, members: Ints, episodes: int, cases: Ints | None = None) -> Situation: ...
+
+    def act(self, members: bytes, choices: bytes) -> environment_pb2.ActResponse: ...
+
+
+class Cohort:
+    def __init__(self, connection: Connection, cohort_id: str | None) -> None:
+        self.connection, self.id = connection, cohort_id or uuid4().hex
+        self.sequence = 0
+        self._lifecycle = connection.stub(CohortServiceStub)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with suppress(ServiceError):  # a service that cannot be reached reaps the cohort by itself
+            self.close()
+
+    def change(self, method: Callable[[Any], Reply], request: Any) -> Reply:
+        """Send a request that changes the cohort, under the next sequence number."""
+        request.sequence = self.sequence + 1
+        reply = method(request)
+        self.sequence += 1
+        return reply
+
+    def snapshot(self) -> bytes:
+        data, size = bytearray(), 1
+        while len(data) < size:
+            piece = self._lifecycle.Snapshot(cohort_pb2.SnapshotRequest(cohort=self.id, offset=len(data)))
+            data += piece.data
+            size = piece.size
+        return bytes(data)
+
+    def restore(self, snapshot: bytes) -> None:
+        for offset in range(0, max(len(snapshot), 1), CHUNK_BYTES):
+            piece = snapshot[offset : offset + CHUNK_BYTES]
+            request = cohort_pb2.RestoreRequest(cohort=self.id, offset=offset, data=piece, size=len(snapshot))
+            self.change(self._lifecycle.Restore, request)
+
+    def close(self) -> None:
+        self._lifecycle.Close(cohort_pb2.CloseRequest(cohort=self.id))
+
+
+class Environment(Cohort):
+    """A copy of a task for each member."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        spec: TaskSpec,
+        keys: Keys,
+        cohort_id: str | None = None,
+        options: OptionTable | None = None,
+    ) -> None:
+        """`options` shares the sets that another cohort of this task has already fetched."""
+        super().__init__(connection, cohort_id)
+        self.stub, self.size = connection.stub(EnvironmentServiceStub), len(keys)
+        request = environment_pb2.CreateEnvironmentRequest(
+            cohort=self.id, spec=spec.to_wire(), keys=keys.tobytes()
+        )
+        self.task = self.stub.CreateEnvironment(request).task
+        self.options = OptionTable(self.task) if options is None else options
+
+    def reset(self, members: Ints, episodes: int, cases: Ints | None = None) -> Situation:
+        request = environment_pb2.ResetRequest(
+            cohort=self.id, members=pack(members, np.int32), episodes=episodes
+        )
+        if cases is not None:
+            request.cases = pack(cases, np.int32)
+        situation: Situation = self.change(self.stub.Reset, request).situation
+        self.fetch_option_sets(situation.option_sets)
+        return situation
+
+    def act(self, members: bytes, choices: bytes) -> environment_pb2.ActResponse:
+        request = environment_pb2.ActRequest(cohort=self.id, members=members, choices=choices)
+        reply: environment_pb2.ActResponse = self.change(self.stub.Act, request)
+        self.fetch_option_sets(reply.situation.option_sets + reply.feedback.final.option_sets)
+        return reply
+
+    def fetch_option_sets(self, packed_ids: bytes) -> None:
+        ids = dict.fromkeys(np.frombuffer(packed_ids, np.uint64).tolist())
+        unknown = [set_id for set_id in ids if set_id not in self.options]
+        for start in range(0, len(unknown), _SETS_PER_CALL):
+            request = environment_pb2.GetOptionSetsRequest(
+                cohort=self.id, ids=unknown[start : start + _SETS_PER_CALL]
+            )
+            for option_set in self.stub.GetOptionSets(request).option_sets:
+                self.options.receive(option_set)
+
+
+class Agents(Cohort):
+    """A learner for each member. It is told of every set in its environment's `options` before a call."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        spec: AgentSpec,
+        keys: Keys,
+        environment: Stage,
+        parameters: Mapping[str, Floats] | None = None,
+        cohort_id: str | None = None,
+    ) -> None:
+        super().__init__(connection, cohort_id)
+        self.stub, self.size = connection.stub(AgentServiceStub), len(keys)
+        self.options, self._sets_sent = environment.options, 0
+        request = agent_pb2.CreateAgentRequest(
+            cohort=self.id,
+            spec=spec.to_wire(),
+            keys=keys.tobytes(),
+            parameters={name: pack(values, np.float64) for name, values in (parameters or {}).items()},
+            task=environment.task,
+        )
+        self.measures = list(self.stub.CreateAgent(request).measures)
+
+    def step(self, feedback: Feedback | None, situation: Situation) -> agent_pb2.StepResponse:
+        self.send_option_sets()
+        request = agent_pb2.StepRequest(cohort=self.id, feedback=feedback, situation=situation)
+        return self.change(self.stub.Step, request)
+
+    def evaluate(self, members: Ints, situation: Situation, keys: Keys) -> bytes:
+        """The greedy choices of these members, each in its row of the situation."""
+        self.send_option_sets()
+        request = agent_pb2.EvaluateRequest(cohort=self.id, situation=situation, keys=keys.tobytes())
+        request.situation.members = pack(members, np.int32)
+        return self.stub.Evaluate(request).choices
+
+    def teach(self, members: Ints, **lesson: Any) -> None:
+        """The keyword names one kind of `TeachRequest.lesson`."""
+        self.send_option_sets()
+        self.change(
+            self.stub.Teach, agent_pb2.TeachRequest(cohort=self.id, members=pack(members, np.int32), **lesson)
+        )
+
+    def train(self) -> tuple[bool, dict[str, AnyArray]]:
+        reply = self.change(self.stub.Train, agent_pb2.TrainRequest(cohort=self.id))
+        return reply.done, {name: from_message(reply.curves[name], name) for name in sorted(reply.curves)}
+
+    def train_to_the_end(self) -> Iterator[dict[str, AnyArray]]:
+        """Yields the rows of the learning curves."""
+        done = False
+        while not done:
+            done, curves = self.train()
+            if curves:
+                yield curves
+
+    def measure(self, members: Ints) -> Floats:
+        if not self.measures:
+            return np.zeros((len(members), 0))
+        reply = self.stub.Measure(agent_pb2.MeasureRequest(cohort=self.id, members=pack(members, np.int32)))
+        return unpack(reply.measures, np.float64, "measures", len(members), len(self.measures))
+
+    def restore(self, snapshot: bytes) -> None:
+        super().restore(snapshot)
+        self._sets_sent = 0  # option sets are no part of a snapshot
+
+    def send_option_sets(self) -> None:
+        while self._sets_sent < len(self.options):
+            request, sent = agent_pb2.AddOptionSetsRequest(cohort=self.id), self._sets_sent
+            while sent < len(self.options) and request.ByteSize() < CHUNK_BYTES:
+                request.option_sets.append(self.options.message(sent))
+                sent += 1
+            self.stub.AddOptionSets(request)
+            self._sets_sent = sent

@@ -1,0 +1,115 @@
+"""The one way in which inner loops are compiled.
+
+Fastmath stays off, because it would let a member's arithmetic depend on its neighbours. Kernels release
+the GIL so that health checks answer, and are cached on disk so that a second run compiles nothing.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.caching import NullCache
+
+from cogserve_services.numerics.kernel_cache import cache_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+_LEAN = {"_nrt": False, "forceinline": True}
+CHECKED = {"_nrt": True, "forceinline": True, "boundscheck": True, "error_model": "numpy"}
+"""For code that users write, which may allocate arrays and may index beyond them."""
+
+
+def kernel(function: Function) -> Function:
+    return _compiled(function, cache_of(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates no array, so it counts no references and is inlined into its callers."""
+    return _compiled(function, cache_of(function), **_LEAN)
+
+
+def generated_kernel(function: Function, name: str, digest: str, cached_with: str | None) -> Function:
+    """A lean kernel around somebody's code, which has that name and digest.
+
+    To cache it, name the module that joins the two. Its arguments must then be of numba's own types.
+    """
+    function.__qualname__ = f"{name}_{function.__qualname__.rpartition('.')[2]}"
+    cache = cache_of(function, cached_with, digest) if cached_with else NullCache()
+    function.__qualname__ += f"_{digest}"  # machine code is linked by name
+    return _compiled(function, cache, **_LEAN)
+
+
+def checked_function(function: Function) -> Function:
+    return cast(Function, numba.njit(**CHECKED)(function))
+
+
+def _compiled(function: Function, cache: Any, **options: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = cache
+    return cast(Function, dispatcher)
+
+
+ONE: int = np.uint64(1)  # type: ignore[assignment]
+"""To add to an unsigned index."""
+
+
+@lean_kernel
+def unsigned(index: int) -> int:
+    """An index that compiled code need not test for being negative. Add no signed number to it."""
+    return np.uint64(index)  # type: ignore[return-value]
+
+
+@lean_kernel
+def unsigned_range(first: int, end: int) -> range:
+    return range(unsigned(first), unsigned(end))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, values: Any, index: Any) -> Any:
+    """Ask the processor to fetch an element that will soon be used, by its place in the flattened array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        element = builder.gep(context.make_array(values)(context, builder, arguments[0]).data, [arguments[1]])
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to be read, kept close, and data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(element, cgutils.voidptr_t), *hints])
+
+    return numba.void(values, numba.int64), generate
+
+
+@lean_kernel
+def shift_up(values: Any, first: int, end: int) -> None:
+    """Open a place at `first` among the `end` values in use."""
+    _move(values, unsigned(first), unsigned(first) + ONE, unsigned(end) - unsigned(first))
+
+
+@lean_kernel
+def shift_down(values: Any, first: int, end: int) -> None:
+    """Close the place at `first` among the `end` values in use."""
+    _move(values, unsigned(first) + ONE, unsigned(first), unsigned(end) - unsigned(first) - ONE)
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def _move(typing: Any, values: Any, source: Any, target: Any, rows: Any) -> Any:
+    """Copy rows within a contiguous array, without a copy in between."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        whole, *places, count = arguments
+        array = context.make_array(values)(context, builder, whole)
+        stride = array.itemsize
+        for length in cgutils.unpack_tuple(builder, array.shape)[1:]:
+            stride = builder.mul(stride, length)
+        old, new = (cgutils.pointer_add(builder, array.data, builder.mul(each, stride)) for each in places)
+        cgutils.raw_memmove(builder, new, old, builder.mul(count, stride), 1)
+
+    return numba.void(values, numba.uint64, numba.uint64, numba.uint64), generate
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def count_bits(typing: Any, bits: Any) -> Any:
+    return numba.int64(numba.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])

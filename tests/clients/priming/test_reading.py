@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import cogserve
+from cogserve.priming.conventions import conventions_of
+from cogserve.priming.reading import Reader
+from cogserve.priming.steps import IDLE
+from cogserve_api.options import OptionTable
+from cogserve_services.environment.cartpole import CartPole
+from cogserve_specs.tasks.cartpole import CartPoleSpec
+from tests.processes import cogserve as command
+
+FEATURES = ["x", "velocity", "angle", "angular_velocity"]
+BARE = ["participant", "episode", *FEATURES, "choice"]
+
+
+@pytest.fixture(scope="module")
+def trials():
+    task = {"kind": "cartpole", "coast": True}
+    return cogserve.run({"participants": 2, "episodes": 3, "task": task, "agent": {"kind": "random"}}).trials
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_back(table, coast=False, **saving):
+        table.to_csv(tmp_path / "play.csv", index=False, **saving)
+        spec = CartPoleSpec(coast=coast)
+        task = CartPole(spec, np.zeros(1, np.uint64)).info
+        return Reader(task, conventions_of(spec), OptionTable(task)).read([tmp_path / "play.csv"])
+
+    return read_back
+
+
+def test_a_full_trial_table_becomes_whole_transitions(trials, read):
+    steps = read(trials, coast=True).steps
+    final = trials[[f"final_{name}" for name in FEATURES]].set_axis(FEATURES, axis=1)
+    following = trials.groupby(["participant", "episode"])[FEATURES].shift(-1).fillna(final)
+    np.testing.assert_array_equal(steps.before, trials[FEATURES])
+    np.testing.assert_array_equal(steps.after, following)
+    np.testing.assert_array_equal(steps.ending, trials.terminated)
+    np.testing.assert_array_equal(steps.reward, trials.reward)
+    assert np.array(["left", "right", "none"])[steps.choice].tolist() == trials.choice.tolist()
+    assert steps.after_known.all()
+
+
+def test_none_is_never_left(trials, read):
+    expected = trials.choice.map({"left": 0, "right": 1, "none": IDLE})
+    assert read(trials).steps.choice.tolist() == expected.tolist()
+
+
+SAVINGS = {
+    "bare": lambda table: (table[BARE], {}),
+    "no episode": lambda table: (table[[*FEATURES, "participant", "choice", "terminated"]], {}),
+    "steps only": lambda table: (table[[*FEATURES, "participant", "choice", "step"]], {}),
+    "from zero": lambda table: (table.assign(step=table.step - 1, episode=table.episode - 1), {}),
+    "names reused": lambda table: (table[BARE].assign(episode=table.episode % 2), {}),
+    "players side by side": lambda table: (table.sort_values(["episode", "step"], kind="stable")[BARE], {}),
+    "sorted by step": lambda table: (table.sort_values("step", kind="stable"), {}),
+    "european": lambda table: (table[BARE], {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}),
+    "capitals": lambda table: (
+        table[BARE].assign(choice=table.choice.str.title()).rename(columns=str.upper),
+        {},
+    ),
+    "recorder": lambda table: (
+        table.assign(participant="<b>=" + table.participant.astype(str), response_time=0.2),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_a_file_as_people_save_it_gives_the_same_steps(trials, read, saving):
+    table, settings = SAVINGS[saving](trials)
+    clean, steps = read(trials).steps, read(table, **settings).steps
+    order = np.argsort(steps.player, kind="stable")
+    for name in ("player", "before", "choice", "reward", "ending"):
+        np.testing.assert_array_equal(getattr(steps, name)[order], getattr(clean, name))
+    going_on = clean.ending == 0
+    np.testing.assert_array_equal(steps.after[order][going_on], clean.after[going_on])
+
+
+def test_nothing_is_assumed_across_a_missing_step(trials, read):
+    assert np.flatnonzero(~read(trials.drop(index=4)).steps.after_known).tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "complaint"),
+    [
+        ("angle", np.nan, "row 9, column angle: expected a number"),
+        ("x", "inf", "row 9, column x: expected a number"),
+        ("x", 1e200, "row 9, column x: expected a number of an ordinary size"),
+        ("angle", 11.5, "row 9, column angle: expected an angle in radians"),
+        ("reward", "lots", "row 9, column reward: expected a number, found 'lots'"),
+        ("choice", "jump", "row 9, column choice: expected one of left, right, none, found 'jump'"),
+        ("choice", "", "row 9, column choice: expected a value"),
+        ("options", '["up"]', "row 9, column options: expected a JSON list of the task's options"),
+        ("options", "[[[", "row 9, column options"),
+    ],
+)
+def test_a_bad_cell_is_refused_by_row_and_column(trials, read, column, cell, complaint):
+    table = trials.astype({column: object})
+    table.loc[7, column] = cell
+    with pytest.raises(cogserve.InputError, match=complaint):
+        read(table)
+
+
+@pytest.mark.parametrize("column", ["episode", "velocity", "choice"])
+def test_a_missing_column_is_named(trials, read, column):
+    with pytest.raises(cogserve.InputError, match=f"no column named {column}"):
+        read(trials[BARE].drop(columns=column))
+
+
+@pytest.mark.parametrize("verb", ["check", "run"])
+def test_the_command_line_refuses_a_bad_file_before_it_writes_anything(tmp_path, verb):
+    pd.DataFrame([[1, 1, 0, 0, 0, 0, "up"]], columns=BARE).to_csv(tmp_path / "play.csv", index=False)
+    (tmp_path / "spec.yaml").write_text(
+        "task: {kind: cartpole}\nagent: {kind: ibl, demonstrations: [play.csv]}"
+    )
+    done = command(verb, tmp_path / "spec.yaml", *["--out", tmp_path / "out"] * (verb == "run"))
+    assert done.returncode == 2 and "row 2, column choice" in done.stderr
+    assert not (tmp_path / "out").exists()
