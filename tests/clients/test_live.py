@@ -6,7 +6,7 @@ import pytest
 
 import cogserve
 import cogserve.gym
-from cogserve.transport.cohorts import Cohort, Environment
+from cogserve.transport.cohorts import Environment, OpenCohort
 from cogserve.transport.connections import Services
 from cogserve_api import errors
 from cogserve_api.v1.live_pb2 import OpenRequest
@@ -237,7 +237,7 @@ def test_a_name_in_use_is_never_taken_for_a_copy(connect):
         play(agent)
         with pytest.raises(errors.AlreadyExists):
             stub.Open(request)
-    Cohort(agent.connection, "copy").close()
+    OpenCohort(agent.connection, "copy").close()
 
 
 def test_a_primed_name_is_found_again_only_while_its_demonstrations_are_the_same(connect, tmp_path):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from cogserve.playing.loop import Loop
-from cogserve.playing.plan import Job
+from cogserve.playing.plan import PlayJob
 from cogserve.playing.session import Session
 from cogserve.priming.lessons import prime
-from cogserve.transport.cohorts import Agents, Cohort, Environment
+from cogserve.transport.cohorts import Agents, Environment, OpenCohort
 from cogserve.transport.connections import Connection
 from cogserve_api.arrays import Keys, pack
 from cogserve_api.errors import ServiceError
@@ -47,7 +47,7 @@ def refused(error: type[ServiceError], naming: str = "") -> Iterator[None]:
 class Game:
     """A started loop, and the cohort in it that is under test."""
 
-    def __init__(self, cohort: Cohort, environment: Environment, loop: Loop, keys: Keys) -> None:
+    def __init__(self, cohort: OpenCohort, environment: Environment, loop: Loop, keys: Keys) -> None:
         self.cohort, self.environment, self.loop, self.keys = cohort, environment, loop, keys
         loop.start(np.arange(len(keys)), EPISODES)
 
@@ -125,4 +125,6 @@ class AgentSubject(Subject):
             Agents(self.connection, self.agent, keys, environment, cohort_id=cohort_id)
         )
         ones = np.ones(len(keys), np.int64)
-        return Session(Job(self.task, self.agent, [], ones, ones, keys, {}, [], False), environment, agents)
+        return Session(
+            PlayJob(self.task, self.agent, [], ones, ones, keys, {}, [], False), environment, agents
+        )

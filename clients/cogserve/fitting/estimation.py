@@ -33,7 +33,7 @@ _SEARCH, _ROUGH_SEARCH, _PROFILE = 230, 70, 60
 
 
 @dataclass(frozen=True)
-class Job:
+class FitJob:
     group: Group
     spec: Estimation
     services: Services
@@ -45,7 +45,7 @@ class Job:
     def space(self) -> Space:
         return Space(self.group.model.ranges(self.group.payoff_size))
 
-    def parts(self) -> list["Job"]:
+    def parts(self) -> list["FitJob"]:
         """Cohorts of people. Nobody's estimates depend on who else is in theirs."""
         if self.pooled:
             return [self]
@@ -88,7 +88,7 @@ class Estimates(NamedTuple):
     parameters: pd.DataFrame  # a row for each participant and parameter
 
 
-def estimate(job: Job) -> Estimates:
+def estimate(job: FitJob) -> Estimates:
     (model, _, data), space = job.group, job.space
     people = np.array([POOLED]) if job.pooled else data.trials.participant.unique()
     everyone, count = np.arange(len(people)), _progress_counter(job.evaluations() * len(people))
@@ -165,14 +165,14 @@ def _progress_counter(expected: float) -> Callable[[int], None]:
     return count
 
 
-def _nll(job: Job, data: ChoiceData, points: Floats) -> Floats:
+def _nll(job: FitJob, data: ChoiceData, points: Floats) -> Floats:
     with _surface(job, data, rescoring=True) as surface:
         return surface.cost(np.arange(len(points)), points)
 
 
 @contextmanager
 def _surface(
-    job: Job, data: ChoiceData, count: Callable[[int], None] = lambda _: None, rescoring: bool = False
+    job: FitJob, data: ChoiceData, count: Callable[[int], None] = lambda _: None, rescoring: bool = False
 ) -> Iterator[Surface]:
     agent, space = job.group.model.agent(), job.space
     with ExitStack() as opened:

@@ -11,7 +11,7 @@ import pandas as pd
 from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.comparison import compare
-from cogserve.fitting.estimation import Job
+from cogserve.fitting.estimation import FitJob
 from cogserve.fitting.parts import estimate_all, in_order, joined
 from cogserve.fitting.regressors import regressors, write_regressors
 from cogserve.fitting.setting import apart, settings_from_task, together
@@ -63,11 +63,11 @@ class Fits:
         return {"kind": fitted.kind, **fitted.fixed, **{str(name): value for name, value in values.items()}}
 
 
-def fit_jobs(spec: Fit, data: ChoiceData, services: Services) -> list[Job]:
+def fit_jobs(spec: Fit, data: ChoiceData, services: Services) -> list[FitJob]:
     if data.doubt and not spec.pooled:
         raise InputError(data.doubt)
     return [
-        Job(group, spec, services, spec.pooled, spec.held_out)
+        FitJob(group, spec, services, spec.pooled, spec.held_out)
         for model in spec.models
         for group in ([together(model, data)] if spec.pooled else apart(model, data))
     ]
@@ -79,7 +79,9 @@ def stored_fits(folder: Path, spec: Fit, data: ChoiceData) -> Fits:
     )
 
 
-def carry_out(spec: Fit, data: ChoiceData, jobs: Sequence[Job], pool: Workers, folder: Path | None) -> Fits:
+def carry_out(
+    spec: Fit, data: ChoiceData, jobs: Sequence[FitJob], pool: Workers, folder: Path | None
+) -> Fits:
     """The estimates are written before the checks begin, so that no failure there can lose them."""
     models, people = [model.title for model in spec.models], list(data.trials.participant.unique())
     fits, parameters = in_order(joined(estimate_all(jobs, pool, folder)), models, people)

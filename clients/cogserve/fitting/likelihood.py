@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from cogserve.data.choice_data import ChoiceData
-from cogserve.transport.cohorts import Cohort
+from cogserve.transport.cohorts import OpenCohort
 from cogserve.transport.connections import Connection
 from cogserve_api.arrays import MESSAGE_BYTES, Floats, Ints, pack
 from cogserve_api.v1.play_pb2 import TaskInfo
@@ -19,7 +19,7 @@ _REPLAYS_PER_CALL = 50_000
 _NUMBERS_PER_CALL = 2_000_000
 
 
-class Likelihood(Cohort):
+class Likelihood(OpenCohort):
     """Each participant's sessions are uploaded once, and then scored under any parameters."""
 
     def __init__(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogserve.fitting.estimation import Estimates, Job, estimate
+from cogserve.fitting.estimation import Estimates, FitJob, estimate
 from cogserve.running.workers import Workers
 from cogserve.storage import folders
 from cogserve.storage.resuming import UNFINISHED
@@ -16,7 +16,7 @@ from cogserve_specs.base import InputError
 _TRIALS_WORTH_WORKERS = 30_000
 
 
-def prepare(jobs: Sequence[Job], workers: int | None, scheduler: str | None) -> Workers:
+def prepare(jobs: Sequence[FitJob], workers: int | None, scheduler: str | None) -> Workers:
     """The workers for these jobs. Whatever is wrong shows here, before a folder is made."""
     if workers is None:
         large = sum(len(job.group.data.trials) for job in jobs) > _TRIALS_WORTH_WORKERS
@@ -28,7 +28,7 @@ def prepare(jobs: Sequence[Job], workers: int | None, scheduler: str | None) -> 
     return pool
 
 
-def estimate_all(jobs: Sequence[Job], pool: Workers, folder: Path | None) -> list[Estimates]:
+def estimate_all(jobs: Sequence[FitJob], pool: Workers, folder: Path | None) -> list[Estimates]:
     """Each job's estimates. Parts that the results folder already holds are not estimated again."""
     parts = [(owner, part) for owner, job in enumerate(jobs) for part in job.parts()]
     found = {number: _saved(folder, number) for number in range(len(parts))}

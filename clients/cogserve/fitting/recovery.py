@@ -10,7 +10,7 @@ from cogserve.data.choices import read_choices
 from cogserve.data.reading import read_table
 from cogserve.data.table import Table
 from cogserve.fitting.comparison import winners
-from cogserve.fitting.estimation import NOT_IDENTIFIED, Estimates, Job
+from cogserve.fitting.estimation import NOT_IDENTIFIED, Estimates, FitJob
 from cogserve.fitting.setting import Setting, setting_of, settled, together
 from cogserve.playing.inputs import with_files_read
 from cogserve.running.experiment import finished_run
@@ -43,7 +43,7 @@ class Recovered:
         return f"{self.recovery}\n\n{self.confusion}"
 
 
-def simulate_study(spec: Recovery, services: Services) -> tuple[list[pd.DataFrame], list[Job]]:
+def simulate_study(spec: Recovery, services: Services) -> tuple[list[pd.DataFrame], list[FitJob]]:
     """Each model's true parameters, and the fits of every model to each one's simulated choices."""
     setting = _setting(with_files_read(spec.task))
     truths, jobs = [], []
@@ -51,7 +51,7 @@ def simulate_study(spec: Recovery, services: Services) -> tuple[list[pd.DataFram
         truths.append(_true_values(spec, true_model, setting))
         data = _simulate(spec, true_model, truths[-1], setting, services)
         jobs += [
-            Job(together(model, data, setting), spec, services, intervals=model is true_model)
+            FitJob(together(model, data, setting), spec, services, intervals=model is true_model)
             for model in spec.models
         ]
     return truths, jobs

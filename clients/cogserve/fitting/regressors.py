@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cogserve.data.choice_data import ChoiceData
-from cogserve.fitting.estimation import POOLED, Job
+from cogserve.fitting.estimation import POOLED, FitJob
 from cogserve.storage import folders
 
 _TRIALS_AT_ONCE = 100_000
@@ -26,12 +26,12 @@ _KEYS = pa.schema(
 )
 
 
-def regressors(jobs: Sequence[Job], fits: pd.DataFrame) -> pd.DataFrame:
+def regressors(jobs: Sequence[FitJob], fits: pd.DataFrame) -> pd.DataFrame:
     table: pd.DataFrame = pa.concat_tables(_tables(jobs, fits), promote_options="default").to_pandas()
     return table
 
 
-def write_regressors(path: Path, jobs: Sequence[Job], fits: pd.DataFrame) -> None:
+def write_regressors(path: Path, jobs: Sequence[FitJob], fits: pd.DataFrame) -> None:
     """A piece at a time. Columns differ between models and options, so a first trial of each goes ahead."""
     schema = pa.unify_schemas([table.schema for table in _tables(jobs, fits, first_trial_only=True)])
     with folders.replacing(path) as scratch, pq.ParquetWriter(scratch, schema) as writer:
@@ -39,7 +39,7 @@ def write_regressors(path: Path, jobs: Sequence[Job], fits: pd.DataFrame) -> Non
             writer.write_table(pa.concat_tables([schema.empty_table(), table], promote_options="default"))
 
 
-def _tables(jobs: Sequence[Job], fits: pd.DataFrame, first_trial_only: bool = False) -> Iterator[Any]:
+def _tables(jobs: Sequence[FitJob], fits: pd.DataFrame, first_trial_only: bool = False) -> Iterator[Any]:
     for job in jobs:
         estimates = fits[fits.model == job.group.model.title].set_index("participant")[job.space.names]
         for data in job.group.data.by_options():
@@ -49,7 +49,7 @@ def _tables(jobs: Sequence[Job], fits: pd.DataFrame, first_trial_only: bool = Fa
                 yield from _traced(job, data.rows(slice(first, end)), estimates)
 
 
-def _traced(job: Job, data: ChoiceData, estimates: pd.DataFrame) -> Iterator[Any]:
+def _traced(job: FitJob, data: ChoiceData, estimates: pd.DataFrame) -> Iterator[Any]:
     trials, people = data.trials, data.trials.participant.unique()
     own = estimates.loc[[POOLED] * len(people) if job.pooled else people]
     keys = trials.assign(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cogserve.playing.session import Session
-from cogserve.transport.cohorts import Cohort
+from cogserve.transport.cohorts import OpenCohort
 from cogserve_api.errors import FailedPrecondition
 from cogserve_api.v1 import boolean_net_pb2 as pb
 from cogserve_api.v1.boolean_net_pb2_grpc import BooleanNetServiceStub
@@ -15,7 +15,7 @@ from cogserve_specs.tasks.boolean import BooleanSpec
 _PATTERNS_SHOWN, ATTRACTORS_SHOWN, _STEPS = 8, 4, 11
 
 
-def describe(cohort: Cohort, member: int, patterns: Sequence[Sequence[int]]) -> dict[str, Any]:
+def describe(cohort: OpenCohort, member: int, patterns: Sequence[Sequence[int]]) -> dict[str, Any]:
     """A member's network and what it does with the input patterns. `cohort` may be a live agent."""
     stub = cohort.connection.stub(BooleanNetServiceStub)
     before, after = (pb.WhichNetwork(cohort=cohort.id, member=member, initial=each) for each in (True, False))

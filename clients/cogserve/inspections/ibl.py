@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from cogserve.playing.session import Session
-from cogserve.transport.cohorts import Cohort
+from cogserve.transport.cohorts import OpenCohort
 from cogserve_api.errors import FailedPrecondition, InvalidArgument, ResourceExhausted
 from cogserve_api.v1.ibl_pb2 import ExplainRequest
 from cogserve_api.v1.ibl_pb2_grpc import IblServiceStub
@@ -14,7 +14,7 @@ _OPTIONS_SHOWN, _INSTANCES_SHOWN = 6, 4
 _NUMBERS = ("outcome", "count", "base", "mismatch", "activation", "probability")
 
 
-def explanation(cohort: Cohort, member: int) -> pd.DataFrame:
+def explanation(cohort: OpenCohort, member: int) -> pd.DataFrame:
     """A row for each retrieved instance, and one for each option that retrieved none."""
     reply = cohort.connection.stub(IblServiceStub).Explain(ExplainRequest(cohort=cohort.id, member=member))
     rows: list[dict[str, Any]] = []

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from cogserve.live.handles import open_handle
 from cogserve.live.offers import offer_of, option_of
-from cogserve.transport.cohorts import Cohort
+from cogserve.transport.cohorts import OpenCohort
 from cogserve.transport.connections import Connection, Services
 from cogserve_api.errors import InvalidArgument, NotFound, Unimplemented
 from cogserve_api.live import (
@@ -254,7 +254,7 @@ class Agent:
         return offer_of([choice])
 
     @classmethod
-    def _copy(cls, source: Cohort, name: str | None, task_spec: str = "") -> Self:
+    def _copy(cls, source: OpenCohort, name: str | None, task_spec: str = "") -> Self:
         agent = cls.__new__(cls)
         # No earlier call has this fingerprint, so an agent that has the name is never taken for the copy.
         agent._open(source.connection, name, copy_of=source.id, task_spec=task_spec, fingerprint=_unique())

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
-from cogserve.transport.cohorts import Cohort
+from cogserve.transport.cohorts import OpenCohort
 from cogserve.transport.connections import Connection, Embedded
 from cogserve_api.errors import ServiceError
 from cogserve_api.live import Advance, Change, Choose, Forget, Opening, Remember, Result, Status
@@ -24,7 +24,7 @@ Reply = TypeVar("Reply")
 _RENEWALS_BEFORE_EXPIRY = 4
 
 
-class Handle(Cohort, ABC):
+class Handle(OpenCohort, ABC):
     @abstractmethod
     def apply(self, change: Change) -> Any:
         """Gives a `Decision` for a `Choose`, and its decision's number for a `Result`."""
@@ -107,7 +107,7 @@ class RemoteHandle(Handle):
 
     def release(self) -> None:
         with suppress(ServiceError):
-            Cohort(self._impatient, self.id).close()
+            OpenCohort(self._impatient, self.id).close()
 
 
 class _Renewer(threading.Thread):

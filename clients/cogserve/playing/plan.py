@@ -21,7 +21,7 @@ _USUAL_COHORT, _STEPS_TOGETHER = 10_000, 4_000_000
 
 
 @dataclass(frozen=True)
-class Job:
+class PlayJob:
     """One cohort's share of an experiment. The arrays have a value for each member."""
 
     task: TaskSpec
@@ -43,13 +43,13 @@ class Job:
         """The most that a member plays."""
         return sum(phase.length(task.cases) for phase in self.phases)
 
-    def part(self, members: slice | Ints) -> "Job":
+    def part(self, members: slice | Ints) -> "PlayJob":
         parameters = {name: values[members] for name, values in self.parameters.items()}
         arrays = {name: getattr(self, name)[members] for name in ("condition", "participant", "keys")}
         return replace(self, parameters=parameters, **arrays)
 
 
-def whole_jobs(experiment: Experiment) -> list[Job]:
+def whole_jobs(experiment: Experiment) -> list[PlayJob]:
     """A job for each run of conditions that can be one cohort, since they differ only in parameters."""
 
     def shared(condition: Condition) -> tuple[str, str]:
@@ -61,7 +61,7 @@ def whole_jobs(experiment: Experiment) -> list[Job]:
     return [_job(experiment, group, with_files_read(group[0].task)) for group in groups]
 
 
-def check_length(jobs: Sequence[Job], tasks: Sequence[Extent]) -> None:
+def check_length(jobs: Sequence[PlayJob], tasks: Sequence[Extent]) -> None:
     """Only a service knows the extent of a plug-in's task, so the spec's own check may have let it pass."""
     steps = sum(
         job.size * phase.steps(task) for job, task in zip(jobs, tasks, strict=True) for phase in job.phases
@@ -70,7 +70,7 @@ def check_length(jobs: Sequence[Job], tasks: Sequence[Extent]) -> None:
         raise InputError(objection)
 
 
-def cohort_sizes(jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int) -> list[list[int]]:
+def cohort_sizes(jobs: Sequence[PlayJob], tasks: Sequence[TaskInfo], pieces: int) -> list[list[int]]:
     """For each job, sizes that suit its models: at least `pieces` in all, if there are members enough."""
     share = math.ceil(sum(job.size for job in jobs) / pieces)
     sizes = []
@@ -82,7 +82,7 @@ def cohort_sizes(jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int) ->
     return sizes
 
 
-def divide(jobs: Sequence[Job], sizes: Sequence[Sequence[int]]) -> list[Job]:
+def divide(jobs: Sequence[PlayJob], sizes: Sequence[Sequence[int]]) -> list[PlayJob]:
     return [
         job.part(slice(first, end))
         for job, own in zip(jobs, sizes, strict=True)
@@ -90,7 +90,7 @@ def divide(jobs: Sequence[Job], sizes: Sequence[Sequence[int]]) -> list[Job]:
     ]
 
 
-def _job(experiment: Experiment, conditions: list[Condition], task: TaskSpec) -> Job:
+def _job(experiment: Experiment, conditions: list[Condition], task: TaskSpec) -> PlayJob:
     count, agent = experiment.participants, conditions[0].agent
     if objection := agent.objection(task):
         raise InputError(f"{agent.kind} cannot play this {task.kind} task: {objection}")
@@ -108,7 +108,7 @@ def _job(experiment: Experiment, conditions: list[Condition], task: TaskSpec) ->
         parameters[name] = np.concatenate(
             [_draw(spread, [seed, digest(name.encode())], count) for seed in seeds]
         )
-    return Job(
+    return PlayJob(
         task,
         agent,
         experiment.stages,

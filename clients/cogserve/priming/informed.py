@@ -8,18 +8,20 @@ import numpy as np
 from cogserve.priming import reactions
 from cogserve.priming.reactions import Reaction
 from cogserve.priming.reading import Reader, Recordings
-from cogserve.priming.steps import IDLE, Steps
+from cogserve.priming.steps import IDLE, RecordedSteps
 from cogserve_api.arrays import GOES_ON, Bools, Floats
 
 
 class Informed:
-    def __init__(self, reader: Reader, recordings: Recordings, mirrored: Callable[[Steps], Steps]) -> None:
+    def __init__(
+        self, reader: Reader, recordings: Recordings, mirrored: Callable[[RecordedSteps], RecordedSteps]
+    ) -> None:
         self._reader, self._recordings, self._mirrored = reader, recordings, mirrored
         coefficients = len(reader.task.actions) * len(reader.task.observation)
         self.finds_lags = reader.is_continuous and coefficients <= reactions.MOST_COEFFICIENTS
         self.reaction = cache(self._reaction)
 
-    def weighed(self, steps: Steps) -> tuple[Steps, Floats]:
+    def weighed(self, steps: RecordedSteps) -> tuple[RecordedSteps, Floats]:
         """For some players' whole recordings. A step of weight 0 is not to be shown."""
         if not self.finds_lags:
             return steps, steps.in_better_episodes().astype(np.float64)
@@ -40,12 +42,12 @@ class Informed:
         own = self._recordings.of([player])
         return reactions.reaction_of(own, own.actions(self._reader.options))
 
-    def _agreed(self, steps: Steps, weight: Floats) -> Bools:
+    def _agreed(self, steps: RecordedSteps, weight: Floats) -> Bools:
         seen = self._mirrored(steps)
         action = seen.actions(self._reader.options)
         return reactions.agreed(seen.before, action, np.resize(weight, len(seen)))[: len(steps)]
 
-    def _is_endurance(self, steps: Steps) -> bool:
+    def _is_endurance(self, steps: RecordedSteps) -> bool:
         """Whether the aim is to keep going: every step pays the same for as long as the episode lasts."""
         pay = np.unique(steps.reward[steps.ending == GOES_ON])
         return self._reader.conventions.balancing or bool(len(pay) == 1 and steps.reward.max() == pay[0] > 0)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve.priming import logistic
-from cogserve.priming.steps import IDLE, Steps
+from cogserve.priming.steps import IDLE, RecordedSteps
 from cogserve_api.arrays import Bools, Floats, Ints
 
 LONGEST_LAG = 25
@@ -34,7 +34,7 @@ class Reaction(NamedTuple):
         return self.lag == 0 and self.consistency >= EXPERT_CONSISTENCY
 
 
-def reaction_of(steps: Steps, action: Ints) -> Reaction:
+def reaction_of(steps: RecordedSteps, action: Ints) -> Reaction:
     """For one player's steps in order, with the action taken at each."""
     rows = np.flatnonzero(action != IDLE)
     rows = rows[:: max(1, math.ceil(len(rows) / _STEPS_JUDGED))]
@@ -69,7 +69,7 @@ def _lag(alone: Floats, beside_held: Floats) -> int:
     return int(max(beside_held.argmax(), np.argmax(gain >= MOST_OF_THE_GAIN * gain.max())))
 
 
-def without_lag(steps: Steps, lag: Ints) -> Steps:
+def without_lag(steps: RecordedSteps, lag: Ints) -> RecordedSteps:
     """Each state with the choice made `lag` steps later. Where none was recorded, the choice is IDLE."""
     answer, start = np.minimum(np.arange(len(steps)) + lag, len(steps) - 1), steps.stretch_starts()
     recorded = (answer - np.arange(len(steps)) == lag) & (start[answer] == start)

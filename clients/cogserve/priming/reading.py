@@ -12,7 +12,7 @@ from cogserve.data.reading import read_table
 from cogserve.data.table import Table
 from cogserve.priming import late_states
 from cogserve.priming.conventions import Conventions
-from cogserve.priming.steps import IDLE, Steps
+from cogserve.priming.steps import IDLE, RecordedSteps
 from cogserve_api.arrays import GOES_ON, LARGEST_NUMBER, TERMINATED, TRUNCATED, Bools, Endings, Floats, Ints
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
@@ -24,14 +24,14 @@ _LATE_WHERE_KNOWN, _LATE_ELSEWHERE = 2, 10
 
 @dataclass(frozen=True)
 class Recordings:
-    steps: Steps
+    steps: RecordedSteps
     players: list[str]  # the name of each number in `steps.player`; files may share a name
     late: list[str]  # the files whose states were logged after the step, and have been put right
 
-    def of(self, players: Sequence[int]) -> Steps:
+    def of(self, players: Sequence[int]) -> RecordedSteps:
         """Steps are in order of player, so each one's lie together."""
         bounds = (self.steps.player.searchsorted([player, player + 1]) for player in players)
-        return Steps.joined([self.steps[first:end] for first, end in bounds])
+        return RecordedSteps.joined([self.steps[first:end] for first, end in bounds])
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Reader:
 
     def read(self, paths: Sequence[str | Path]) -> Recordings:
         """A folder stands for the `trials.parquet` in it."""
-        parts: list[Steps] = []
+        parts: list[RecordedSteps] = []
         players: list[str] = []
         late: list[str] = []
         for path in map(Path, paths):
@@ -52,7 +52,7 @@ class Reader:
             parts.append(replace(steps, player=steps.player + len(players), episode=steps.episode + episodes))
             players += found.players
             late += found.late
-        steps = Steps.joined(parts)
+        steps = RecordedSteps.joined(parts)
         return Recordings(replace(steps, time=steps.time - steps.time.min() + 1), players, late)
 
     @property
@@ -83,7 +83,9 @@ class Reader:
             after[recorded], known = final[recorded], known | recorded
         choice, reward = self._choices(table, sets), self._rewards(table, ending)
         time = np.arange(len(player)) - player.searchsorted(player, side="right")
-        steps = Steps(player, episode, before, sets, choice, reward, ending, after, after_set, known, time)
+        steps = RecordedSteps(
+            player, episode, before, sets, choice, reward, ending, after, after_set, known, time
+        )
         margin = _LATE_WHERE_KNOWN if self.conventions.balancing else _LATE_ELSEWHERE
         if self.is_continuous and late_states.are_late(steps, steps.actions(self.options), margin):
             steps = late_states.put_right(steps)

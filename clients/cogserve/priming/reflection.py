@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogserve.priming.steps import Steps
+from cogserve.priming.steps import RecordedSteps
 from cogserve_api.options import OptionTable
 
 
@@ -15,7 +15,7 @@ class Mirror(NamedTuple):
     sign: float  # what it multiplies an observation by
 
 
-def with_reflections(steps: Steps, mirror: Mirror, options: OptionTable) -> Steps:
+def with_reflections(steps: RecordedSteps, mirror: Mirror, options: OptionTable) -> RecordedSteps:
     """The steps followed by their reflections, unless the opposite of some choice was not on offer."""
     choice = steps.choice.copy()
     for number, position in np.unique(np.column_stack([steps.before_set, steps.choice]), axis=0):
@@ -26,4 +26,4 @@ def with_reflections(steps: Steps, mirror: Mirror, options: OptionTable) -> Step
     reflected = replace(
         steps, before=mirror.sign * steps.before, choice=choice, after=mirror.sign * steps.after
     )
-    return Steps.joined([steps, reflected])
+    return RecordedSteps.joined([steps, reflected])

@@ -11,7 +11,7 @@ import numpy as np
 from cogserve.priming.informed import Informed
 from cogserve.priming.reading import Reader, Recordings
 from cogserve.priming.reflection import with_reflections
-from cogserve.priming.steps import IDLE, Steps
+from cogserve.priming.steps import IDLE, RecordedSteps
 from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_specs.agents.priming import Priming
 from cogserve_specs.base import InputError
@@ -25,7 +25,7 @@ class Selection:
     discount: float = 0
     """If not 0, steps are shown with their returns, which a sample would not let the agent add up."""
 
-    def lessons(self, participant: Ints, keys: Keys) -> Iterator[tuple[Ints, Steps]]:
+    def lessons(self, participant: Ints, keys: Keys) -> Iterator[tuple[Ints, RecordedSteps]]:
         """Groups of members, each with what it is shown. That depends on no member but itself."""
         for team, members in self._teams(participant, keys).items():
             usable, weight = self._usable(self.recordings.of(team))
@@ -71,7 +71,7 @@ class Selection:
             members[team].append(member)
         return members
 
-    def _usable(self, steps: Steps) -> tuple[Steps, Floats]:
+    def _usable(self, steps: RecordedSteps) -> tuple[RecordedSteps, Floats]:
         """The steps that may be shown, and the weight of each in a sample."""
         self._check_some(steps, steps.choice != IDLE, "no key is ever held")
         early = ~steps.near_a_fall(self.priming.drop_last)
@@ -84,12 +84,12 @@ class Selection:
         kept = early & (steps.choice != IDLE) & (weight > 0)
         return (steps.as_returns(self.discount) if self.discount else steps)[kept], weight[kept]
 
-    def _check_some(self, steps: Steps, kept: Bools, why: str) -> None:
+    def _check_some(self, steps: RecordedSteps, kept: Bools, why: str) -> None:
         if not kept.any():
             player = self.recordings.players[steps.player[0]]
             raise InputError(f"the demonstrations of {player!r} have no step to show: {why}")
 
-    def _draws(self, steps: Steps, weight: Floats) -> list[tuple[Ints, int, Floats | None]]:
+    def _draws(self, steps: RecordedSteps, weight: Floats) -> list[tuple[Ints, int, Floats | None]]:
         """Pools of rows, each with how many a member draws and by what odds; none where all are shown."""
         if self.priming.combine == "share":
             pools = [np.flatnonzero(steps.player == player) for player in np.unique(steps.player)]
@@ -98,7 +98,7 @@ class Selection:
             return [(np.arange(len(steps)), self.priming.steps, weight / weight.sum())]
         return []
 
-    def _mirrored(self, steps: Steps) -> Steps:
+    def _mirrored(self, steps: RecordedSteps) -> RecordedSteps:
         mirror = self.reader.conventions.mirror
         return (
             with_reflections(steps, mirror, self.reader.options) if mirror and self.priming.mirror else steps

@@ -14,7 +14,7 @@ IDLE = -1
 
 
 @dataclass(frozen=True)
-class Steps:
+class RecordedSteps:
     """A row for each step. Until it is sampled, each episode's steps lie together and in order."""
 
     player: Ints

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cogserve.playing.plan import Job
+from cogserve.playing.plan import PlayJob
 from cogserve.playing.session import Session
 from cogserve.priming.conventions import conventions_of
 from cogserve.priming.players import notes_on_players
 from cogserve.priming.reading import Reader
 from cogserve.priming.selection import Selection
-from cogserve.priming.steps import Steps
+from cogserve.priming.steps import RecordedSteps
 from cogserve.transport.cohorts import Environment
 from cogserve.transport.connections import Services
 from cogserve_api.arrays import CHUNK_BYTES, pack
@@ -31,13 +31,13 @@ def show_demonstrations(session: Session) -> None:
             session.agents.teach(members, demonstration=lesson)
 
 
-def notes_on_demonstrations(jobs: Iterable[Job], services: Services) -> list[str]:
+def notes_on_demonstrations(jobs: Iterable[PlayJob], services: Services) -> list[str]:
     """Check every job's demonstrations, and say how they were understood."""
     selections = filter(None, (check_demonstrations(job, services) for job in jobs))
     return list(dict.fromkeys(note for selection in selections for note in notes_on_players(selection)))
 
 
-def check_demonstrations(job: Job, services: Services) -> Selection | None:
+def check_demonstrations(job: PlayJob, services: Services) -> Selection | None:
     """Refuse the job's demonstrations now, if they could not prime it."""
     if not getattr(job.agent, "demonstrations", None):
         return None
@@ -50,7 +50,7 @@ def check_demonstrations(job: Job, services: Services) -> Selection | None:
     return selection
 
 
-def read_selection(job: Job, environment: Environment) -> Selection | None:
+def read_selection(job: PlayJob, environment: Environment) -> Selection | None:
     agent, task = job.agent, environment.task
     if not isinstance(agent, PrimedSpec) or not agent.demonstrations:
         return None
@@ -59,7 +59,7 @@ def read_selection(job: Job, environment: Environment) -> Selection | None:
     return Selection(reader, recordings, agent.priming, agent.credit_discount(task.sequential))
 
 
-def _message(steps: Steps, options: OptionTable, timed: bool) -> Demonstration:
+def _message(steps: RecordedSteps, options: OptionTable, timed: bool) -> Demonstration:
     return Demonstration(
         before=Situation(
             observation=steps.before.tobytes(), option_sets=options.ids[steps.before_set].tobytes()

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cogserve.playing.plan import Job
+from cogserve.playing.plan import PlayJob
 from cogserve.running.assignment import Assignment
 from cogserve.running.trial_table import unrolled
 from cogserve.storage.folders import replacing
@@ -102,7 +102,7 @@ def _rows_before(part: Any) -> AnyArray:
     return np.append(0, pc.list_value_length(part["reward"]).to_numpy().cumsum())
 
 
-def _finished(rows: Any, job: Job) -> Any:
+def _finished(rows: Any, job: PlayJob) -> Any:
     """Some of a part as the results hold it."""
     member = rows["member"].to_numpy()
     rows = rows.drop_columns("member")

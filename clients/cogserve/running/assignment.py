@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cogserve.inspections import inspect
-from cogserve.playing.plan import Job
+from cogserve.playing.plan import PlayJob
 from cogserve.playing.session import Session, open_session
 from cogserve.running import checkpoints
 from cogserve.running.workers import report_progress
@@ -26,7 +26,7 @@ FINISHED = "finished.json"
 
 @dataclass(frozen=True)
 class Assignment:
-    job: Job
+    job: PlayJob
     name: str
     folder: Path
     services: Services

@@ -6,7 +6,7 @@ import numpy as np
 
 from cogserve.playing.session import Session
 from cogserve.running.recorder import Recorder
-from cogserve.running.schedule import Schedule
+from cogserve.running.schedule import Progression
 from cogserve.storage.folders import flush, flush_folder, write_file
 from cogserve_api.arrays import CHUNK_BYTES
 from cogserve_api.errors import InvalidArgument
@@ -16,7 +16,7 @@ from cogserve_specs.base import InputError
 _KEPT = 2
 
 
-def save(schedule: Schedule, recorder: Recorder) -> None:
+def save(schedule: Progression, recorder: Recorder) -> None:
     session, folder = schedule.session, recorder.folder
     recorder.spill()
     older = _saved(folder)
@@ -36,11 +36,11 @@ def save(schedule: Schedule, recorder: Recorder) -> None:
         path.unlink()
 
 
-def latest(session: Session, folder: Path) -> tuple[Schedule, Recorder]:
+def latest(session: Session, folder: Path) -> tuple[Progression, Recorder]:
     """The schedule as of the folder's latest checkpoint, or from the start if it has none."""
     if not (saved := _saved(folder)):
         recorder = Recorder(session, folder, spills=0)
-        return Schedule(session, recorder), recorder
+        return Progression(session, recorder), recorder
     try:
         arrays = unseal(saved[-1].read_bytes())
     except InvalidArgument:
@@ -52,7 +52,7 @@ def latest(session: Session, folder: Path) -> tuple[Schedule, Recorder]:
         pieces = take_nested(arrays, name)
         cohort.restore(b"".join(pieces[start].tobytes() for start in sorted(pieces)))
     recorder = Recorder(session, folder, int(arrays["spills"][0]))
-    schedule = Schedule(session, recorder)
+    schedule = Progression(session, recorder)
     schedule.resume(take_nested(arrays, "position"))
     return schedule, recorder
 

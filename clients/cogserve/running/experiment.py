@@ -12,7 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 from cogserve.playing.inputs import file_hashes, notes_on
-from cogserve.playing.plan import Job, check_length, cohort_sizes, divide, whole_jobs
+from cogserve.playing.plan import PlayJob, check_length, cohort_sizes, divide, whole_jobs
 from cogserve.playing.session import open_session
 from cogserve.priming.teaching import notes_on_demonstrations
 from cogserve.running import assembly
@@ -80,7 +80,7 @@ def finished_run(
         weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
 
 
-def _rehearse(job: Job, services: Services) -> TaskInfo:
+def _rehearse(job: PlayJob, services: Services) -> TaskInfo:
     """Open one member, so that whatever is wrong shows before a folder is made."""
     with open_session(job.part(slice(1)), services) as session:
         task = session.environment.task
@@ -108,7 +108,7 @@ def _check_columns(task: TaskInfo, measures: list[str]) -> None:
 
 
 def _describe(
-    experiment: Experiment, jobs: Sequence[Job], tasks: Sequence[TaskInfo], pieces: int
+    experiment: Experiment, jobs: Sequence[PlayJob], tasks: Sequence[TaskInfo], pieces: int
 ) -> dict[str, Any]:
     return {
         **resolved(experiment, jobs, tasks),

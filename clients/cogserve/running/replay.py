@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from cogserve.playing.inputs import file_hashes, hash_files
-from cogserve.playing.plan import Job, whole_jobs
+from cogserve.playing.plan import PlayJob, whole_jobs
 from cogserve.playing.session import Session, open_session
 from cogserve.priming.lessons import prime
-from cogserve.running.schedule import Schedule
+from cogserve.running.schedule import Progression
 from cogserve.storage.results import Results
 from cogserve.transport.cohorts import Agents
 from cogserve.transport.connections import Services
@@ -26,7 +26,7 @@ from cogserve_specs.files import load
 from cogserve_specs.kinds import TASKS
 
 
-def lone_job(experiment: Experiment, name: str | None, seed: int | None) -> Job:
+def lone_job(experiment: Experiment, name: str | None, seed: int | None) -> PlayJob:
     """For a live agent. The seed keys it, or else its name and the spec's seed, or else chance."""
     if len(experiment.conditions) > 1:
         raise InputError("a live agent needs a spec with one agent and no sweep")
@@ -38,7 +38,7 @@ def lone_job(experiment: Experiment, name: str | None, seed: int | None) -> Job:
     return replace(job, keys=job.keys ^ np.uint64(digest(name.encode()))) if seed is None and name else job
 
 
-def fingerprint_of(job: Job) -> str:
+def fingerprint_of(job: PlayJob) -> str:
     """Of all that priming depends on. Defaults are left out, so that new fields do not change it."""
     specs = [
         [spec.kind, spec.model_dump(mode="json", exclude_defaults=True)] for spec in (job.task, job.agent)
@@ -48,13 +48,13 @@ def fingerprint_of(job: Job) -> str:
     return f"primed {digest(json.dumps([specs, job.keys.tolist(), own, files], sort_keys=True).encode()):x}"
 
 
-def task_spec_of(job: Job) -> str:
+def task_spec_of(job: PlayJob) -> str:
     """For an agent to list its options by. A plug-in's task may be missing on the agent's server."""
     return job.task.to_wire() if job.task.kind in TASKS.built_in and job.task.service == "environment" else ""
 
 
 @contextmanager
-def primed(job: Job, services: Services) -> Iterator[Agents]:
+def primed(job: PlayJob, services: Services) -> Iterator[Agents]:
     """The job's agents as they are before their first trial."""
     with open_session(job, services) as session:
         list(prime(session))
@@ -71,7 +71,7 @@ def replayed(
         raise InputError(f"the input files of the run in {folder} have changed since")
     job = _participant(experiment, condition, participant)
     with open_session(job, Services.only(job.agent.service, address)) as session:
-        schedule = Schedule(session, None)
+        schedule = Progression(session, None)
         made = sum(1 for _ in islice(schedule.steps(), choices))
         if choices is not None and not 0 < choices == made:
             raise InputError(
@@ -84,7 +84,7 @@ def replayed(
         yield session
 
 
-def _participant(experiment: Experiment, condition: int, participant: int) -> Job:
+def _participant(experiment: Experiment, condition: int, participant: int) -> PlayJob:
     for job in whole_jobs(experiment):
         if len(member := np.flatnonzero((job.condition == condition) & (job.participant == participant))):
             return job.part(member)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.playing.plan import Job
+from cogserve.playing.plan import PlayJob
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.experiment import Experiment
 
 
-def resolved(experiment: Experiment, jobs: Sequence[Job], tasks: Sequence[TaskInfo]) -> dict[str, Any]:
+def resolved(experiment: Experiment, jobs: Sequence[PlayJob], tasks: Sequence[TaskInfo]) -> dict[str, Any]:
     """`spec` has them filled in. Where a sweep makes them differ, they go into `by_condition`."""
     task_of = {
         number: task for job, task in zip(jobs, tasks, strict=True) for number in np.unique(job.condition)

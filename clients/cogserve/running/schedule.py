@@ -17,7 +17,7 @@ from cogserve_api.v1.play_pb2 import Situation
 from cogserve_specs.phases import Phase
 
 
-class Schedule:
+class Progression:
     def __init__(self, session: Session, recorder: Recorder | None) -> None:
         """Without a recorder it only plays."""
         self.session, self.recorder, self.task = session, recorder, session.environment.task

@@ -26,7 +26,7 @@ from cogserve_specs import plugins
 from cogserve_specs.base import InputError
 from cogserve_specs.extras import require_extra
 
-Job = TypeVar("Job")
+AnyJob = TypeVar("AnyJob")
 Result = TypeVar("Result")
 
 MOST_WORKERS = 256
@@ -55,8 +55,8 @@ class Workers:
 
     def map(
         self,
-        function: Callable[[Job], Result],
-        jobs: Sequence[Job],
+        function: Callable[[AnyJob], Result],
+        jobs: Sequence[AnyJob],
         title: str,
         weights: Sequence[float] = (),
     ) -> Iterator[Result]:
@@ -90,7 +90,7 @@ class _Sent:
         return pickle.loads(self.job)
 
 
-def _do(function: Callable[[Job], Result], job: Job | _Sent, number: int, shares: Any = None) -> Result:
+def _do(function: Callable[[AnyJob], Result], job: AnyJob | _Sent, number: int, shares: Any = None) -> Result:
     inherited = _running.get()
     token = _running.set((inherited[0] if shares is None and inherited else shares, number))
     try:
@@ -100,7 +100,7 @@ def _do(function: Callable[[Job], Result], job: Job | _Sent, number: int, shares
 
 
 def _in_processes(
-    function: Callable[[Job], Result], jobs: Sequence[Job], count: int, shares: Any
+    function: Callable[[AnyJob], Result], jobs: Sequence[AnyJob], count: int, shares: Any
 ) -> Iterator[Result]:
     """This process is one of the `count`: it takes a job whenever the next result is not ready."""
     kinds = plugins.parcel()
@@ -164,7 +164,9 @@ def _start_worker(shares: Any, lifeline: multiprocessing.connection.Connection) 
     _running.set((shares, 0))
 
 
-def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str) -> Iterator[Result]:
+def _on_cluster(
+    function: Callable[[AnyJob], Result], jobs: Sequence[AnyJob], scheduler: str
+) -> Iterator[Result]:
     distributed: Any = import_module("distributed")
     kinds = plugins.parcel()
     try:
@@ -194,7 +196,7 @@ def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], schedule
             yield result
 
 
-def _do_on_cluster(function: Callable[[Job], Result], job: _Sent) -> Result:
+def _do_on_cluster(function: Callable[[AnyJob], Result], job: _Sent) -> Result:
     """Dask pickles an error with all that led to it, and a failed gRPC call cannot be pickled."""
     try:
         return function(job.opened())

@@ -35,7 +35,7 @@ class Stage(Protocol):
     def act(self, members: bytes, choices: bytes) -> environment_pb2.ActResponse: ...
 
 
-class Cohort:
+class OpenCohort:
     def __init__(self, connection: Connection, cohort_id: str | None) -> None:
         self.connection, self.id = connection, cohort_id or uuid4().hex
         self.sequence = 0
@@ -73,7 +73,7 @@ class Cohort:
         self._lifecycle.Close(cohort_pb2.CloseRequest(cohort=self.id))
 
 
-class Environment(Cohort):
+class Environment(OpenCohort):
     """A copy of a task for each member."""
 
     def __init__(
@@ -120,7 +120,7 @@ class Environment(Cohort):
                 self.options.receive(option_set)
 
 
-class Agents(Cohort):
+class Agents(OpenCohort):
     """A learner for each member. It is told of every set in its environment's `options` before a call."""
 
     def __init__(

@@ -10,7 +10,7 @@ from cogserve_api.arrays import Ints, Keys
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_services.boolean_net.energy import Rules
 from cogserve_services.boolean_net.network import Network, settle
-from cogserve_services.boolean_net.search import PROGRESS, Schedule, Searcher, randomise
+from cogserve_services.boolean_net.search import PROGRESS, Annealing, Searcher, randomise
 from cogserve_services.interfaces import Cohort, Learner, State
 from cogserve_services.numerics.compiled import kernel
 from cogserve_services.streams import open_streams
@@ -40,7 +40,7 @@ class NetworkLearner(Learner[BooleanNetSpec]):
             len(inputs), len(outputs), spec.free_transient, spec.transient_cost, spec.cycle_cost
         )
         patience = spec.patience or _PATIENCE_PER_ENTRY * size * (size - len(inputs))
-        self.schedule = Schedule(
+        self.schedule = Annealing(
             budget=spec.perturbations,
             stop_when_learned=spec.stop_when_learned,
             start_temperature=math.inf if spec.search == "haphazard" else spec.start_temperature,

@@ -21,7 +21,7 @@ PROGRESS = np.dtype(
 TRACED = ("iteration", "energy", "best_energy", "temperature", "acceptance")
 
 
-class Schedule(NamedTuple):
+class Annealing(NamedTuple):
     budget: int
     stop_when_learned: bool
     start_temperature: float  # infinite for haphazard trials, which keep everything
@@ -55,7 +55,7 @@ def randomise(network: Network, inputs: int, max_threshold: float, stream: Keys)
 
 
 @kernel
-def begin(searcher: Searcher, examples: Examples, rules: Rules, schedule: Schedule) -> None:
+def begin(searcher: Searcher, examples: Examples, rules: Rules, schedule: Annealing) -> None:
     """Start a search from the present network."""
     at = searcher.progress[0]
     at.energy = at.best_energy = at.lowest_since_heating = energy(
@@ -67,12 +67,12 @@ def begin(searcher: Searcher, examples: Examples, rules: Rules, schedule: Schedu
 
 
 @lean_kernel
-def finished(at: Any, schedule: Schedule) -> bool:
+def finished(at: Any, schedule: Annealing) -> bool:
     return bool(at.tried >= schedule.budget or (schedule.stop_when_learned and at.best_energy == 0))
 
 
 @kernel
-def search(searcher: Searcher, examples: Examples, rules: Rules, schedule: Schedule, count: int) -> None:
+def search(searcher: Searcher, examples: Examples, rules: Rules, schedule: Annealing, count: int) -> None:
     """Carry on for at most `count` perturbations. How a search is cut into calls changes nothing."""
     network, best, progress, stream, path = searcher
     links, signs, thresholds, quorum = network
@@ -99,7 +99,7 @@ def search(searcher: Searcher, examples: Examples, rules: Rules, schedule: Sched
 
 @kernel
 def traced_search(
-    searcher: Searcher, examples: Examples, rules: Rules, schedule: Schedule, count: int, trace: Floats
+    searcher: Searcher, examples: Examples, rules: Rules, schedule: Annealing, count: int, trace: Floats
 ) -> int:
     """Like `search`, but it fills rows of TRACED and stops when they run out. Returns how many it filled."""
     at, rows = searcher.progress[0], 0
@@ -130,7 +130,7 @@ def _perturb(network: Network, neuron: int, max_threshold: float, stream: Keys) 
 
 
 @lean_kernel
-def _adjust_temperature(at: Any, schedule: Schedule) -> None:
+def _adjust_temperature(at: Any, schedule: Annealing) -> None:
     if at.tried % schedule.cool_every == 0:
         low, high = schedule.cool_between
         if low <= at.accepted_lately / schedule.cool_every <= high:

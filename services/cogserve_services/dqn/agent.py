@@ -15,7 +15,7 @@ from cogserve_services.dqn import losses
 from cogserve_services.dqn.catalogue import Catalogue
 from cogserve_services.dqn.inputs import InputCoding
 from cogserve_services.dqn.network import Dropout, Networks
-from cogserve_services.dqn.replay import Batch, Replay, Steps
+from cogserve_services.dqn.replay import Batch, Replay, StoredSteps
 from cogserve_services.dqn.values import ActionValues, PairValues, Question, Values, pick
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
 from cogserve_services.numerics import scaling
@@ -213,7 +213,7 @@ class Dqn(Learner[DqnSpec]):
         size = np.full(len(members), self.spec.batch_size)
         has_played, was_shown = self.played.added[members] > 0, self.shown.added[members] > 0
         demonstrated = np.where(has_played, size // 2, size) * was_shown
-        steps = Steps.blank(len(members), self.spec.batch_size, len(self.task.observation))
+        steps = StoredSteps.blank(len(members), self.spec.batch_size, len(self.task.observation))
         batch, streams = Batch(steps, np.zeros_like(steps.reward)), self.training_streams
         # Demonstrated steps may be a sample, so that one does not lead to the next.
         self.shown.draw(members, streams, (0 * size, demonstrated), self.discount, 1, batch)

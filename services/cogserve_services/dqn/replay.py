@@ -12,7 +12,7 @@ from cogserve_services.numerics.compiled import lean_kernel
 from cogserve_services.streams import below
 
 
-class Steps(NamedTuple):
+class StoredSteps(NamedTuple):
     """Arrays laid out as [member, row]. Option sets are numbered as in the catalogue."""
 
     before: Floats
@@ -24,7 +24,7 @@ class Steps(NamedTuple):
     after_set: Ints
 
     @classmethod
-    def blank(cls, members: int, rows: int, features: int) -> "Steps":
+    def blank(cls, members: int, rows: int, features: int) -> "StoredSteps":
         shape = (members, rows)
         return cls(
             before=np.zeros((*shape, features)),
@@ -40,7 +40,7 @@ class Steps(NamedTuple):
 class Batch(NamedTuple):
     """Drawn steps, each stretched over the look-ahead: its target is `reward + carry * V(after)`."""
 
-    steps: Steps
+    steps: StoredSteps
     carry: Floats
 
 
@@ -49,7 +49,7 @@ class Replay:
 
     def __init__(self, members: int, features: int, limit: int, catalogue: Catalogue) -> None:
         self.limit, self.catalogue = limit, catalogue
-        self.steps = Steps.blank(members, 0, features)
+        self.steps = StoredSteps.blank(members, 0, features)
         self.added = np.zeros(members, np.int64)
 
     def add(self, members: Ints, transitions: Transitions) -> None:
@@ -83,7 +83,7 @@ class Replay:
         damaged = "snapshot: its stored steps are damaged"
         overwrite({"added": self.added}, take(saved, "added"))
         length = grown_length(self.steps._asdict(), saved, damaged)
-        self.steps = steps = Steps(**saved)
+        self.steps = steps = StoredSteps(**saved)
         held = np.minimum(self.added, self.limit)
         require(((held >= 0) & (held <= length) & (self.added < 1 << 62)).all(), damaged)
         used = np.arange(length) < held[:, None]
@@ -94,19 +94,21 @@ class Replay:
     def _write(self, members: Ints, rows: Ints, transitions: Transitions) -> None:
         needed = int(rows.max(initial=-1)) + 1
         if needed > self.steps.reward.shape[1]:
-            self.steps = Steps._make(grown(values, needed, axis=1) for values in self.steps)
+            self.steps = StoredSteps._make(grown(values, needed, axis=1) for values in self.steps)
         before, option, reward, ending, after, _ = transitions
         position = option - self.catalogue.source.first[before.option_set]
         before_set = self.catalogue.admit(before.option_set)
         after_set = self.catalogue.admit(after.option_set)
-        new = Steps(before.observation, before_set, position, reward, ending, after.observation, after_set)
+        new = StoredSteps(
+            before.observation, before_set, position, reward, ending, after.observation, after_set
+        )
         for name, values in self.steps._asdict().items():
             values[members, rows] = getattr(new, name)
 
 
 @lean_kernel
 def _draw(
-    stored: Steps,
+    stored: StoredSteps,
     added: Ints,
     limit: int,
     members: Ints,

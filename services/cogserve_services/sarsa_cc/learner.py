@@ -187,7 +187,7 @@ class SarsaCc(Learner[SarsaCcSpec]):
         snapshots.check(saved, self._arrays(), self.spec)
         self.lessons.restore(lessons)
         parts = {name: take_nested(saved, name) for name in ("networks", "cache", "model")}
-        taught = model.Model(**parts["model"])
+        taught = model.TaskModel(**parts["model"])
         model.check(taught, "snapshot")
         if self.pretraining:
             self.pretraining.patterns = saved["pretraining/patterns"]
@@ -205,7 +205,7 @@ class SarsaCc(Learner[SarsaCcSpec]):
             self._menu = new_menu(self.cohort.size, table.first, table.count, inputs, keys)
         return self._menu
 
-    def _use(self, taught: model.Model) -> None:
+    def _use(self, taught: model.TaskModel) -> None:
         self.model, whole = taught, model.is_whole(taught)
         self.search = (
             look_ahead.LookAhead(taught, self.coding, self.cohort.options, self.cohort.size)

@@ -13,7 +13,7 @@ from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_api.options import OptionTable
 from cogserve_services.numerics.compiled import kernel
 from cogserve_services.sarsa_cc.coding import Coding
-from cogserve_services.sarsa_cc.model import Model
+from cogserve_services.sarsa_cc.model import TaskModel
 from cogserve_services.sarsa_cc.sarsa import Seen
 from cogserve_services.sarsa_cc.values import Menu, Minds, look_up, new_menu, pick, update
 
@@ -24,7 +24,7 @@ LEAF = np.uint64(1)
 class LookAhead:
     """A whole model, ready to be searched."""
 
-    def __init__(self, model: Model, coding: Coding, table: OptionTable, size: int) -> None:
+    def __init__(self, model: TaskModel, coding: Coding, table: OptionTable, size: int) -> None:
         inputs, keys = coding.observations(model.observation)
         inputs = np.pad(inputs, [(0, 0), (0, coding.inputs - inputs.shape[1])])
         self.model, self.leaves = model, new_menu(size, np.array([0]), np.array([len(keys)]), inputs, keys)
@@ -46,7 +46,7 @@ class LookAhead:
 
 
 @kernel
-def _places(model: Model, states: Ints, first: Ints, count: Ints, keys: Keys) -> Ints:
+def _places(model: TaskModel, states: Ints, first: Ints, count: Ints, keys: Keys) -> Ints:
     """The rows' places, end to end. A live caller may offer some of the options, in any order."""
     places, filled = np.empty(count.sum(), np.int64), 0
     for row, state in enumerate(states):
@@ -70,7 +70,7 @@ def _places(model: Model, states: Ints, first: Ints, count: Ints, keys: Keys) ->
 
 
 @kernel
-def search(minds: Minds, leaves: Menu, model: Model, member: int, state: int, cached: bool) -> Floats:
+def search(minds: Minds, leaves: Menu, model: TaskModel, member: int, state: int, cached: bool) -> Floats:
     """The value of each of a state's options."""
     gamma = minds.parameters.discount[member]
     arriving = _leaf_values(minds, leaves, member, cached)
@@ -91,7 +91,7 @@ def search(minds: Minds, leaves: Menu, model: Model, member: int, state: int, ca
 def choose(
     minds: Minds,
     leaves: Menu,
-    model: Model,
+    model: TaskModel,
     members: Ints,
     offers: tuple[Ints, Ints, Ints],
     streams: Keys,
@@ -108,7 +108,7 @@ def choose(
 
 
 @kernel
-def learn(minds: Minds, leaves: Menu, model: Model, members: Ints, reached: Ints) -> None:
+def learn(minds: Minds, leaves: Menu, model: TaskModel, members: Ints, reached: Ints) -> None:
     """The leaf that play reached moves towards the result of the next search, which starts from it."""
     for row, member in enumerate(members):
         leaf = reached[row]

@@ -14,7 +14,7 @@ MOST_STATES = 10_000
 MOST_BRANCHES = 100
 
 
-class Model(NamedTuple):
+class TaskModel(NamedTuple):
     """`StatePage` describes the fields. State `s` has the options `first[s]` to `first[s + 1]`."""
 
     total: Ints  # one number
@@ -26,8 +26,8 @@ class Model(NamedTuple):
     key: Keys  # the hash of each option's attributes
 
 
-def blank_model(features: int, branches: int = 0, total: int = 0) -> Model:
-    return Model(
+def blank_model(features: int, branches: int = 0, total: int = 0) -> TaskModel:
+    return TaskModel(
         np.array([total]),
         np.zeros((0, features)),
         np.zeros(0),
@@ -38,11 +38,11 @@ def blank_model(features: int, branches: int = 0, total: int = 0) -> Model:
     )
 
 
-def is_whole(model: Model) -> bool:
+def is_whole(model: TaskModel) -> bool:
     return bool(0 < len(model.reward) == model.total[0])
 
 
-def with_page(model: Model, page: StatePage, coding: Coding) -> Model:
+def with_page(model: TaskModel, page: StatePage, coding: Coding) -> TaskModel:
     """A page that starts at state 0 begins a new model."""
     features = model.observation.shape[1]
     require(1 <= page.branches <= MOST_BRANCHES, f"states.branches: must be from 1 to {MOST_BRANCHES}")
@@ -64,12 +64,12 @@ def with_page(model: Model, page: StatePage, coding: Coding) -> Model:
         coding.attributes(attributes)[1],
     )
     known: tuple[AnyArray, ...] = model[1:]
-    longer = Model(model.total, *(np.concatenate(pair) for pair in zip(known, added, strict=True)))
+    longer = TaskModel(model.total, *(np.concatenate(pair) for pair in zip(known, added, strict=True)))
     check(longer, "states", since=len(model.successor))
     return longer
 
 
-def check(model: Model, field: str, since: int = 0) -> None:
+def check(model: TaskModel, field: str, since: int = 0) -> None:
     """Refuse a model that would send compiled code out of bounds. Options before `since` were checked."""
     total, first = model.total[0], model.first
     require(

@@ -15,7 +15,7 @@ from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_api.errors import require
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.ibl.fast.blending import trace
-from cogserve_services.ibl.fast.replay import IblScorer, Traces, cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.replay import IblScorer, ValueTraces, cohorts, store_defaults, store_trial
 from cogserve_services.ibl.fast.storage import Storage, matching
 from cogserve_services.ibl.parameters import Parameters
 from cogserve_services.numerics.compiled import lean_kernel, unsigned
@@ -55,7 +55,9 @@ class NoisyScorer(IblScorer[IblSpec]):
         share = (np.random.default_rng(key).permutation(_QUANTILES) + 0.5) / _QUANTILES
         self.logistic = np.resize(np.log(share / (1 - share)), _QUANTILES + draws)
 
-    def replay(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: Traces) -> None:
+    def replay(
+        self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: ValueTraces
+    ) -> None:
         sigma, tau = parameters["noise"], parameters["temperature"]
         ratio = np.where(np.isnan(tau), math.sqrt(0.5), sigma / tau) * (sigma > 0)
         require(ratio.max() <= 30, "parameters.noise: in a fit it can be at most 30 times the temperature")
@@ -80,7 +82,7 @@ def _replay(
     trials: Histories,
     history: Ints,
     scores: Scores,
-    traces: Traces,
+    traces: ValueTraces,
     draws: Draws,
 ) -> None:
     memory, parameters, stores_default = model

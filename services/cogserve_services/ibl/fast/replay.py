@@ -19,7 +19,7 @@ from cogserve_specs.agents.ibl import IblSpec
 _OCCURRENCES_AT_ONCE = 50_000
 
 
-class Traces(NamedTuple):
+class ValueTraces(NamedTuple):
     """A row for each of some places among the scores, from the `first`, and a column for each action."""
 
     first: int
@@ -33,17 +33,17 @@ class IblScorer(Scorer[AgentSpecT]):
 
     @abstractmethod
     def replay(
-        self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: Traces
+        self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: ValueTraces
     ) -> None: ...
 
     def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:
-        self.replay(history, parameters, scores, Traces(0, *np.zeros((2, 0, 0))))
+        self.replay(history, parameters, scores, ValueTraces(0, *np.zeros((2, 0, 0))))
 
     def trace(
         self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, wanted: range
     ) -> Regressors:
         trials, actions = self.histories, self.task.actions
-        traces = Traces(wanted.start, *np.zeros((2, len(wanted), len(actions))))
+        traces = ValueTraces(wanted.start, *np.zeros((2, len(wanted), len(actions))))
         self.replay(history, parameters, scores, traces)
         trial = np.concatenate([np.arange(*trials.start[each : each + 2]) for each in history])[wanted]
         error = trials.reward[trial] - traces.value[np.arange(len(trial)), trials.action[trial]]

@@ -9,7 +9,7 @@ from cogserve_api.arrays import Floats, Ints
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.ibl.choice import Weights, prefer, read_weights
 from cogserve_services.ibl.fast.blending import Probes, Retrievals, ask, blend, workspace
-from cogserve_services.ibl.fast.replay import IblScorer, Traces, cohorts, store_defaults, store_trial
+from cogserve_services.ibl.fast.replay import IblScorer, ValueTraces, cohorts, store_defaults, store_trial
 from cogserve_services.ibl.fast.storage import Storage, matching
 from cogserve_services.ibl.parameters import Parameters, Similarities, without_noise
 from cogserve_services.numerics.compiled import lean_kernel, unsigned_range
@@ -27,7 +27,9 @@ class SoftmaxScorer(IblScorer[IblSoftmaxSpec]):
     ) -> None:
         self.task, self.histories = task, histories
 
-    def replay(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: Traces) -> None:
+    def replay(
+        self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: ValueTraces
+    ) -> None:
         rule, actions = read_weights(parameters, self.task.reward_unit), len(self.task.actions)
         for rows, memory, model in cohorts(IblSpec(), self.histories, history, without_noise(parameters), 0):
             _replay(
@@ -46,7 +48,7 @@ def _replay(
     trials: Histories,
     history: Ints,
     scores: Scores,
-    traces: Traces,
+    traces: ValueTraces,
     probes: Probes,
     retrieved: Retrievals,
 ) -> None:
