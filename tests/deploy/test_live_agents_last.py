@@ -161,6 +161,7 @@ def test_a_silent_server_is_noticed_long_before_the_deadline(start_service, monk
     service = start_service("ibl")
     agent, started = cogserve.Agent(IBL, name="frozen", connect=service.address), time.monotonic()
     os.kill(service.process.pid, signal.SIGSTOP)
+    os.waitpid(service.process.pid, os.WUNTRACED)  # until all its threads have stopped
     with pytest.raises(errors.Unavailable):
         agent.choose(["a"])
     assert time.monotonic() - started < connections.CALL_SECONDS / 3

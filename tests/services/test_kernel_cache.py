@@ -54,7 +54,7 @@ def edit(path, old, new):
 
 def test_a_kernel_is_compiled_again_when_anything_it_was_built_from_changes(site):
     assert value_and_cache_hits(site) == (21, 0)
-    edit(site / "cogserve_services" / "ibl" / "equations.py", "import math", "import  math")
+    edit(site / "cogserve_services" / "ibl" / "agent.py", "import math", "import  math")
     assert value_and_cache_hits(site) == (21, 1)
     edit(site / "plugin" / "equations.py", "WEIGHT * x", "10 * WEIGHT * x")
     assert value_and_cache_hits(site) == (201, 0)

@@ -26,7 +26,7 @@ def test_every_voter_learns_from_the_option_that_was_taken():
     vote.choose(ONLY, situation([]))
     vote.learn(ONLY, transitions([], 2, 7))
     ibl, dqn = vote.voters
-    assert 7 in ibl.occurrences(0).outcome and dqn.played.steps.position[0, 0] == 2
+    assert 7 in ibl.memory.occurrences(0).outcome and dqn.played.steps.position[0, 0] == 2
 
 
 @pytest.mark.parametrize(

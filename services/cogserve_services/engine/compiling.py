@@ -54,9 +54,8 @@ class _Translation:
     def _function(self, function: FunctionType) -> Any:
         code = function.__code__
         cells = {name: CellType() for name in code.co_freevars}
-        copy = FunctionType(
-            code, {"__name__": function.__module__}, None, function.__defaults__, tuple(cells.values())
-        )
+        # Cached code imports its module when it is loaded, and the author's may not be there next time.
+        copy = FunctionType(code, {"__name__": __name__}, None, function.__defaults__, tuple(cells.values()))
         copy.__qualname__ = f"{function.__qualname__}_{self.digest}"  # machine code is linked by name
         self.done[function] = checked_function(copy)
         for name, value in outer_values(function).items():

@@ -179,7 +179,7 @@ def test_a_bandit_takes_its_options_from_the_file_and_starts_each_game_afresh(tm
     table = "id,game,trial,arm,reward\n7,1,1,Left,1\n7,2,1,right,0\n7,1,2,left,0\n7,2,2,Left,1\n7,2,3,NA,\n"
     data = read_saved(tmp_path, table, task="bandit")
     assert data.labels == ["Left", "right"]
-    assert data.trials.to_numpy().tolist() == [
+    assert data.trials[["participant", "session", "action", "reward"]].to_numpy().tolist() == [
         ["7", "1", 0, 1],
         ["7", "1", 0, 0],
         ["7", "2", 1, 0],

@@ -233,3 +233,10 @@ def test_a_mislabelled_ball_gets_the_label_of_the_others_in_its_container():
             for (container, label), balls in np.ndenumerate(containers):
                 labels[follow_labels(label, container, answer)] += balls
             assert labels.tolist() == after[answer].tolist()
+
+
+def test_a_restored_episode_cannot_go_on_after_its_last_weighing():
+    task, only = make(), np.zeros(1, np.int64)
+    task.restore(task.state() | {"state": np.array([len(task.graph.states) - 1])})
+    with pytest.raises(InvalidArgument, match="after its last weighing"):
+        task.step(only, only)

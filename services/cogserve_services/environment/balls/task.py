@@ -11,7 +11,7 @@ from cogserve_api.sealed import nest
 from cogserve_api.v1.model_pb2 import PairPage, StatePage
 from cogserve_api.v1.play_pb2 import Landmark, TaskInfo
 from cogserve_services.environment.balls import pages, rules
-from cogserve_services.environment.balls.graph import ATTRIBUTES, OBSERVATION, graph_of
+from cogserve_services.environment.balls.graph import ANSWERED, ATTRIBUTES, OBSERVATION, graph_of
 from cogserve_services.environment.balls.rules import BALANCED, BANK, HN, LEFT, LN, RIGHT, Counts, N, U
 from cogserve_services.environment.balls.slips import RIGHTLY_LABELLED, Slips, follow_labels, misread
 from cogserve_services.environment.balls.solver import solve
@@ -74,7 +74,9 @@ class Balls(Task[BallsSpec]):
 
     def step(self, members: Ints, option: Ints) -> Outcome:
         graph, states = self.graph, self.episodes.state[members]
-        weighing = graph.first[states] + option - self.options.first[graph.option_sets(states)]
+        offered = graph.option_sets(states)
+        require(ANSWERED not in offered, "snapshot: it holds an episode that goes on after its last weighing")
+        weighing = graph.first[states] + option - self.options.first[offered]
         tables = (graph.states, graph.loads, graph.successors, graph.hypotheses)
         settings = (self.spec.weighings, self.spec.guessing, float(self.spec.labelling_errors))
         reward, ending, outcomes = _weigh(*self.episodes, self.slips, tables, members, weighing, settings)
