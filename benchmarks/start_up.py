@@ -10,8 +10,8 @@ from benchmarks.meters import medians, wall_seconds
 EAGER_DOCSTRINGS = """
 from cogserve_specs.base import Spec
 Spec.model_config["use_attribute_docstrings"] = True
-import runpy
-runpy.run_module("cogserve")
+from cogserve.cli import main
+main()
 """
 """The library's own way to read fields' docstrings, which `cogserve_specs.docstrings` takes the place of."""
 

@@ -1,6 +1,6 @@
 """The docstrings under a model's fields.
 
-Pydantic can read them as each class is made, but that is a third of the time that `cogserve check` takes.
+Pydantic can read them as each class is made, but that slows every command: see `benchmarks.start_up`.
 """
 
 import ast

@@ -102,7 +102,10 @@ def _do(function: Callable[[AnyJob], Result], job: AnyJob | _Sent, number: int, 
 def _in_processes(
     function: Callable[[AnyJob], Result], jobs: Sequence[AnyJob], count: int, shares: Any
 ) -> Iterator[Result]:
-    """This process is one of the `count`: it takes a job whenever the next result is not ready."""
+    """This process is one of the `count`: it takes a job whenever the next result is not ready.
+
+    That beats a plain pool, whose processes must all start first: see `benchmarks.workers`.
+    """
     kinds = plugins.parcel()
     waiting, results = deque(range(len(jobs))), [Future[Result]() for _ in jobs]
 
