@@ -1,5 +1,6 @@
 """The Node client, packed and installed away from the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -68,3 +69,22 @@ def test_it_does_all_that_python_does(project, start_service, monkeypatch):
 
     lines = subprocess.check_output([program("node"), CLIENT / "example.js", address], text=True, timeout=120)
     assert [line.split()[1] for line in lines.splitlines()] == play(cogserve.Agent(IBL, seed=1))
+
+
+def test_it_explains_a_model_as_python_does(project, served):
+    script = """
+        import { Agent } from "cogserve";
+        const agent = await Agent.open(process.argv[1], { kind: "q_learning" }, { seed: 1 });
+        await agent.choose(["a", "b"]);
+        await agent.respond(4);
+        await agent.choose(["a", "b"]);
+        console.log(JSON.stringify(await agent.explain()));
+        await agent.close();
+    """
+    command = [program("node"), "--input-type=module", "-e", script, served("baselines")["baselines"]]
+    agent = cogserve.Agent({"kind": "q_learning"}, seed=1)
+    agent.choose(["a", "b"])
+    agent.respond(4)
+    agent.choose(["a", "b"])
+    explained = json.loads(subprocess.check_output(command, cwd=project, timeout=60))
+    assert explained == agent.explain().to_dict("records")
