@@ -13,13 +13,14 @@ from cogserve.storage import folders
 from cogserve.storage.resuming import UNFINISHED
 from cogserve_specs.base import InputError
 
-_TRIALS_WORTH_WORKERS = 30_000
+_WORK_WORTH_WORKERS = 15e9
+"""Nanoseconds: several times what a worker takes to start."""
 
 
 def prepare(jobs: Sequence[FitJob], workers: int | None, scheduler: str | None) -> Workers:
     """The workers for these jobs. Whatever is wrong shows here, before a folder is made."""
     if workers is None:
-        large = sum(len(job.group.data.trials) for job in jobs) > _TRIALS_WORTH_WORKERS
+        large = sum(job.work().sum() for job in jobs) > _WORK_WORTH_WORKERS
         workers = min(os.cpu_count() or 1, 8) if large else 1
     pool = Workers(workers, scheduler)
     jobs[0].services.check_names(used=[job.group.model.agent().service for job in jobs])
