@@ -39,12 +39,11 @@ class Scorer(ABC, Generic[AgentSpecT]):
     def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:
         """Replay each row's history through a new agent with that row's `per_member` parameters."""
 
+    @abstractmethod
     def trace(
         self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, wanted: range
     ) -> Regressors:
         """`score`, which also gives the model's own values at the `wanted` places among the scores."""
-        self.score(history, parameters, scores)
-        return []
 
 
 def by_option(name: str, values: Floats, *labels: Sequence[str]) -> Regressors:

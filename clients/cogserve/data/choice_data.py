@@ -40,7 +40,7 @@ class ChoiceData:
 
     def person_starts(self) -> Ints:
         """The first trial of each participant, and then the number of trials."""
-        return np.concatenate([[0], np.flatnonzero(np.diff(self.person_numbers())) + 1, [len(self.trials)]])
+        return self._starts(self.person_numbers())
 
     def own_options(self) -> Bools:
         """For each participant and label, whether it was ever open."""
@@ -67,7 +67,10 @@ class ChoiceData:
 
     def session_starts(self) -> Ints:
         """The first trial of each session, and then the number of trials."""
-        changes = np.diff([self.person_numbers(), pd.factorize(self.trials.session)[0]]).any(axis=0)
+        return self._starts(self.person_numbers(), pd.factorize(self.trials.session)[0])
+
+    def _starts(self, *columns: Ints) -> Ints:
+        changes = np.diff(columns).any(axis=0)
         return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(self.trials)]])
 
     def chance_nll(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cogserve.replications.study import Findings, Study
-from cogserve.replications.verdicts import LEARNING_OFF, Claim, Control
+from cogserve.replications.verdicts import Claim, Control, off
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
 from cogserve.storage.summary import margin
@@ -87,7 +87,7 @@ def without_learning(study: Study, problems: pd.DataFrame) -> Control:
     """Agents that always lapse make no use of what they remember."""
     spec = experiment(problems) | {"agent": AGENT | {"lapse": 1}, "participants": CONTROL_PARTICIPANTS}
     shares = study.run("control", spec).summary["share_risky"].to_numpy()
-    return Control(LEARNING_OFF, float(np.mean((shares - problems["r_repeated"].to_numpy()) ** 2)))
+    return off(np.mean((shares - problems["r_repeated"].to_numpy()) ** 2))
 
 
 def deviation(people: Floats, shares: Floats, seed: int) -> tuple[float, float, float]:

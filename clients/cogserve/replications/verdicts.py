@@ -24,6 +24,10 @@ class Control(NamedTuple):
     value: float  # NaN where the control never gets so far as to have one
 
 
+def off(value: float) -> Control:
+    return Control(LEARNING_OFF, float(value))
+
+
 @dataclass(frozen=True)
 class Claim:
     text: str

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate, off
+from cogserve.replications.balls.parts import CONTROL, LEARNING, estimate
 from cogserve.replications.study import Part, Study
+from cogserve.replications.verdicts import off
 from cogserve.report.page import Plot, Section
 from cogserve.report.plots import COLOURS, panels
 from cogserve.storage.summary import interval, margin

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cogserve.replications.verdicts import LEARNING_OFF, Control
 from cogserve.report.page import with_interval
 from cogserve.storage.results import Results
 from cogserve.storage.summary import interval
@@ -18,10 +17,6 @@ def last_tests(results: Results, phase: str = "main") -> pd.DataFrame:
     tests = results.evaluations[results.evaluations["phase"] == phase]
     last = tests.groupby(["condition", "participant"]).tail(1)
     return last.assign(success=last["accuracy"] == 1)
-
-
-def off(value: float) -> Control:
-    return Control(LEARNING_OFF, float(value))
 
 
 def accuracies(results: Results, condition: int) -> "pd.Series[float]":

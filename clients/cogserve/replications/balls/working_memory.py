@@ -4,8 +4,9 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from cogserve.replications.balls import claims, experiments
-from cogserve.replications.balls.parts import estimate, last_tests, off
+from cogserve.replications.balls.parts import estimate, last_tests
 from cogserve.replications.study import Part, Study
+from cogserve.replications.verdicts import off
 from cogserve.report.page import Plot, Section, number
 from cogserve.report.plots import COLOURS, draw_mean, panels
 from cogserve.report.strategy import draw_strategy

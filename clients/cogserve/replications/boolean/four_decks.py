@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogserve.replications.boolean.runs import DEFAULTS, HAPHAZARD, off, run
+from cogserve.replications.boolean.runs import DEFAULTS, HAPHAZARD, run
 from cogserve.replications.study import Part, Study
-from cogserve.replications.verdicts import Claim
+from cogserve.replications.verdicts import Claim, off
 from cogserve.report.page import Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, draw_mean, panels
 from cogserve.storage.summary import interval

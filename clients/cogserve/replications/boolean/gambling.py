@@ -14,12 +14,11 @@ from cogserve.replications.boolean.runs import (
     MENDED,
     RUNS,
     by_run,
-    off,
     resampled,
     run,
 )
 from cogserve.replications.study import Part, Study
-from cogserve.replications.verdicts import Claim
+from cogserve.replications.verdicts import Claim, off
 from cogserve.report.page import Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, draw_mean, panels
 from cogserve_api.arrays import Floats

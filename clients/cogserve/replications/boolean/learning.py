@@ -16,12 +16,11 @@ from cogserve.replications.boolean.runs import (
     RUNS,
     by_run,
     median_ratio,
-    off,
     resampled,
     run,
 )
 from cogserve.replications.study import Part, Study
-from cogserve.replications.verdicts import Claim
+from cogserve.replications.verdicts import Claim, off
 from cogserve.report.networks import raster, wiring_diagram
 from cogserve.report.page import Block, Plot, Section, with_interval
 from cogserve.report.plots import COLOURS, draw_mean, panels

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from cogserve.replications.study import Study
-from cogserve.replications.verdicts import LEARNING_OFF, Control
 from cogserve.storage.results import Results
 from cogserve_api.arrays import Floats
 
@@ -32,10 +31,6 @@ AND = {"kind": "boolean", "function": "and"}
 def run(study: Study, name: str, **spec: Any) -> Results:
     """In this process, since it takes less time than starting another."""
     return replace(study, workers=1).run(name, {"participants": RUNS, **spec})
-
-
-def off(value: Any) -> Control:
-    return Control(LEARNING_OFF, float(value))
 
 
 def by_run(results: Results, measure: str) -> Floats:

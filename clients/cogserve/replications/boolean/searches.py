@@ -15,11 +15,10 @@ from cogserve.replications.boolean.runs import (
     RUNS,
     by_run,
     median_ratio,
-    off,
     run,
 )
 from cogserve.replications.study import Part, Study
-from cogserve.replications.verdicts import Claim
+from cogserve.replications.verdicts import Claim, off
 from cogserve.report.page import Section
 
 BUDGETS = {"and": 20_000, "or": 20_000, "xor": 20_000, "parity": 100_000, "and+or+nand": 50_000}
