@@ -16,12 +16,14 @@ from pydantic import (
     SerializeAsAny,
     ValidationError,
     ValidationInfo,
+    field_serializer,
     field_validator,
     model_validator,
 )
 
 from cogserve_specs.base import AgentSpec, Label, Spec, TaskSpec, named_files
 from cogserve_specs.complaints import Located, complain
+from cogserve_specs.frames import with_text_changed
 from cogserve_specs.kinds import AGENTS, TASKS
 from cogserve_specs.phases import Phase, Schedule
 
@@ -124,6 +126,17 @@ class Experiment(Schedule):
         names = [f"{kind}_{place}" if kind in repeated else kind for place, kind in enumerate(kinds, 1)]
         return dict(zip(names, given, strict=True))
 
+    @field_serializer("sweep")
+    def _with_files_as_found(self, sweep: dict[str, list[JsonValue]]) -> dict[str, list[JsonValue]]:
+        """A stored spec is loaded again from another folder, where a relative path would lead astray."""
+        found = {path: list(values) for path, values in sweep.items()}
+        places = itertools.product(*(range(len(values)) for values in sweep.values()))
+        for condition, cell in zip(self.conditions, places, strict=False):
+            for (path, value), place in zip(condition.swept.items(), cell, strict=True):
+                if any(named_files(value)):
+                    found[path][place] = with_text_changed(value, str)
+        return found
+
     @model_validator(mode="after")
     def _holds_together(self, info: ValidationInfo) -> Self:
         if (self.agent is None) == (self.agents is None):
@@ -188,6 +201,8 @@ class Experiment(Schedule):
         dumped = {part: parts[part].model_dump(mode="json") for part in changes}
         # Read back from the validated specs, so that 1 and 1.0 are one condition with one random key.
         swept = {path: _holder(dumped, path)[path.rpartition(".")[2]] for path in self.sweep}
+        if files := {file: file for path in swept for file in named_files(_look_up(parts, path)[0])}:
+            swept = with_text_changed(swept, lambda text: files.get(text, text))  # marked as files again
         phase_tasks = {
             phase.name: self._task_of(phase, place, parts["task"], context)
             for place, phase in enumerate(self.phases or [])

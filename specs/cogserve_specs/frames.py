@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cogserve_specs.base import SAVED_FRAME, InputError
+from cogserve_specs.base import SAVED_FRAME, FoundPath, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ _ALSO_IN_FILES = ("decks", "schedule", "table", "pairs", "vectors")
 
 
 def is_saved_frame(path: str | Path) -> bool:
-    return bool(re.fullmatch(SAVED_FRAME, Path(path).name))
+    return str(path).endswith(".parquet") and bool(re.fullmatch(SAVED_FRAME, Path(path).name))
 
 
 def with_frames_saved(given: Any) -> Any:
@@ -43,18 +43,27 @@ def with_frames_saved(given: Any) -> Any:
     return found
 
 
+def with_text_changed(plain: Any, change: Callable[[str], str]) -> Any:
+    """JSON values, with every text in them changed, keys too."""
+    if isinstance(plain, str):
+        return change(plain)
+    if isinstance(plain, Mapping):
+        return {
+            with_text_changed(key, change): with_text_changed(each, change) for key, each in plain.items()
+        }
+    return [with_text_changed(each, change) for each in plain] if isinstance(plain, list) else plain
+
+
 def with_frames_moved(plain: Any, move: Callable[[Path], object]) -> Any:
     """JSON values, with something else for the path of each saved frame."""
-    if isinstance(plain, str):
-        return str(move(Path(plain))) if plain.endswith(".parquet") and is_saved_frame(plain) else plain
-    if isinstance(plain, Mapping):
-        return {with_frames_moved(key, move): with_frames_moved(value, move) for key, value in plain.items()}
-    return [with_frames_moved(each, move) for each in plain] if isinstance(plain, list) else plain
+    return with_text_changed(plain, lambda text: str(move(Path(text))) if is_saved_frame(text) else text)
 
 
 def with_frames_named(plain: Any) -> Any:
-    """For keys and fingerprints, which must not depend on where a frame was saved."""
-    return with_frames_moved(plain, lambda path: path.name)
+    """For keys and fingerprints, which must not depend on the folder of a frame or of a swept file."""
+    return with_text_changed(
+        plain, lambda text: Path(text).name if isinstance(text, FoundPath) or is_saved_frame(text) else text
+    )
 
 
 def is_frame(value: Any) -> bool:

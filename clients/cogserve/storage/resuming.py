@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from uuid import uuid4
 from cogserve.storage import folders
 from cogserve_specs.base import InputError, Spec
 from cogserve_specs.files import load
-from cogserve_specs.frames import is_saved_frame, with_frames_moved
+from cogserve_specs.frames import is_saved_frame, with_frames_moved, with_text_changed
 
 UNFINISHED = "unfinished"
 """The folder of parts and checkpoints."""
@@ -80,10 +81,22 @@ def _check_same_work(
     started_with = None
     with suppress(InputError):  # read again, so that a field added by a later release makes no difference
         started_with = load(stored.get("given") or stored.get("spec", {}), type(spec)).model_dump(mode="json")
-    if json.dumps(started_with) != json.dumps(_with_own_copies(spec.model_dump(mode="json"), folder)):
+    now = _with_own_copies(spec.model_dump(mode="json"), folder)
+    if json.dumps(_in_one_spelling(started_with)) != json.dumps(_in_one_spelling(now)):
         raise InputError(f"cannot resume: the work in {folder} was started with another spec")
-    if stored["files"] != manifest["files"]:
+    if _in_one_spelling(stored["files"]) != _in_one_spelling(manifest["files"]):
         raise InputError(f"cannot resume: an input file has changed since the work in {folder} was started")
+
+
+def _in_one_spelling(plain: Any) -> Any:
+    """Links and `..` lead to one folder in many ways. A file's own name stays, since it may name a person."""
+
+    def direct(text: str) -> str:
+        path = Path(text)
+        is_file = path.is_absolute() and os.path.exists(text)  # noqa: PTH110 - false for an over-long name
+        return str(path.parent.resolve() / path.name) if is_file else text
+
+    return with_text_changed(plain, direct)
 
 
 def _upgrade(stored: Mapping[str, Any], libraries: Iterable[str]) -> str | None:

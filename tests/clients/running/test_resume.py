@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 from unittest import mock
@@ -90,6 +91,35 @@ def test_another_spec_cannot_resume_a_run(tmp_path, monkeypatch):
     interrupt(tmp_path, monkeypatch, 1)
     with pytest.raises(cogserve.InputError, match="another spec"):
         cogserve.run(SPEC | {"seed": 2}, tmp_path, resume=True)
+
+
+@pytest.fixture
+def swept_decks(tmp_path, monkeypatch):
+    """A spec that sweeps two files beside it, in another folder than the working one."""
+    monkeypatch.chdir(tmp_path)
+    (study := tmp_path / "study").mkdir()
+    for name, loss in ("mild", 150), ("harsh", 250):
+        (study / f"{name}.csv").write_text(f"deck,win,loss\nX,100,0\nX,100,{loss}\nY,50,0\n")
+    sweep = {"agent.noise": [0.2, 0.5], "task.decks_file": ["mild.csv", "harsh.csv"]}
+    spec = {"participants": 3, "task": {"kind": "iowa"}, "agent": {"kind": "ibl"}, "sweep": sweep}
+    (study / "spec.yaml").write_text(yaml.safe_dump(spec))
+    return "study/spec.yaml"
+
+
+def test_moving_swept_files_changes_no_result(swept_decks):
+    shutil.copytree("study", "moved")
+    pd.testing.assert_frame_equal(cogserve.run(swept_decks).trials, cogserve.run("moved/spec.yaml").trials)
+
+
+@pytest.mark.parametrize("spelling", ["study/spec.yaml", "out/../study/spec.yaml", "link/spec.yaml"])
+def test_swept_files_are_found_again_however_the_path_is_spelt(spelling, swept_decks, tmp_path):
+    (tmp_path / "link").symlink_to("study")
+    save = mock.Mock(side_effect=KeyboardInterrupt)
+    with mock.patch.object(checkpoints, "save", save), pytest.raises(KeyboardInterrupt):
+        cogserve.run(swept_decks, "out", checkpoint_seconds=0)
+    resumed = cogserve.run(spelling, "out", resume=True, report=False)
+    pd.testing.assert_frame_equal(resumed.trials, cogserve.run(swept_decks).trials)
+    assert cogserve.Agent.from_run("out", participant=2, condition=4).choose() in ("X", "Y")
 
 
 def test_ctrl_c_stops_the_workers_and_leaves_a_resumable_folder(tmp_path):
