@@ -23,7 +23,7 @@ def notes_on_players(selection: Selection) -> list[str]:
         return notes
     players = table_of_players(selection)
     reacting, others = players[players["evidence"] > 0], players[players["evidence"] == 0]
-    if lags := [f"{row.lag} for {row.player}" for row in reacting.itertuples()]:
+    if lags := [f"{row.lag} for player {row.player}" for row in reacting.itertuples()]:
         notes.append(f"Response lags, in steps, which priming removes: {some_of(lags)}.")
     if who := some_of(others["player"].tolist()):
         notes.append(f"No lag could be found for {who}: their choices do not clearly follow the state.")

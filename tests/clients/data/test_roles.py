@@ -49,11 +49,34 @@ def test_columns_for_each_option_line_up_with_the_offers(tmp_path, codes, option
 def test_a_side_that_is_spelled_like_an_option_can_be_named(tmp_path):
     table = pd.DataFrame({"a": [1, 2, 2], "b": [2, 1, 1], "key": [1, 1, 2], "reward": 0})
     assert choices(bandit(tmp_path, table, "offered=a+b,side=key")) == ["1", "2", "1"]
-    as_options = bandit(tmp_path, table, "offered=a+b")
-    assert (
-        choices(as_options) == ["1", "1", "2"]
-        and "offered=a+b,side=key says otherwise" in as_options.notes[0]
-    )
+    as_options = bandit(tmp_path, table, "offered=a+b,choice=key")
+    assert choices(as_options) == ["1", "1", "2"]
+    assert "offered=a+b,side=key says otherwise" in as_options.notes[0]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_choices_that_could_be_options_or_sides_are_refused_until_the_user_says(tmp_path, first):
+    table = first + pd.DataFrame({"stim_left": [0, 1, 1], "stim_right": [1, 0, 0], "choice": [0, 0, 1]})
+    table.assign(reward=1).to_csv(path := tmp_path / "log.csv", index=False)
+    as_options, as_sides = advice(path, "bandit", "could name that option, or the one in stim_left")
+    assert read(path, "bandit", **as_options).trials.action.tolist() == [0, 0, 1]
+    assert read(path, "bandit", **as_sides).trials.action.tolist() == [0, 1, 0]
+
+    staying = table.assign(stim_left=first, stim_right=first + 1, reward=1)
+    assert bandit(tmp_path, staying, "offered=stim_left+stim_right").trials.action.tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("people", [3, 700])
+def test_ids_under_an_unknown_header_are_not_taken_for_one_person(tmp_path, people):
+    ids = np.repeat(101 + np.arange(people), 12)
+    table = pd.DataFrame({"koehenkilo": ids, "choice": list("ab") * 6 * people, "reward": 1})
+    table.to_csv(path := tmp_path / "log.csv", index=False)
+    many, one = advice(path, "bandit", "no column is known to hold ids, but koehenkilo")
+    assert [len(read(path, "bandit", **each).people) for each in (many, one)] == [people, 1]
+
+    counted = bandit(tmp_path, table.assign(trial=np.arange(len(table))))
+    assert len(counted.people) == 1 and "--columns participant=koehenkilo" in counted.notes[0]
+    assert len(bandit(tmp_path, table.assign(koehenkilo=ids / 1000)).people) == 1
 
 
 def test_the_unseen_design_is_kept_apart_from_what_was_shown(tmp_path):

@@ -55,7 +55,8 @@ def test_random_presses_teach_nothing(kind, family, tmp_path):
 
 def test_a_run_and_its_report_give_each_players_lag(novices, tmp_path):
     results = cogserve.run(primed("ibl", novices, cap=10), tmp_path / "out")
-    assert re.fullmatch(r"Response lags.*: [1-3] for simulated 1, [1-3] for simulated 2\.", *results.notes)
+    lags = r"Response lags.*: [1-3] for player simulated 1, [1-3] for player simulated 2\."
+    assert re.fullmatch(lags, *results.notes)
     assert "consistency" in (tmp_path / "out" / "report.html").read_text()
 
 

@@ -96,10 +96,7 @@ class _InColumns(Offers):
         if self.by_side:
             self._read_sides(spellings)
         elif self.labels == _sides(self.labels, columns):
-            sheet.notes.append(
-                f"A choice is read as the option in {' or '.join(columns)}, and not as its side; --columns "
-                f"offered={'+'.join(columns)},side={sheet.used['choice']} says otherwise."
-            )
+            self._rule_out_sides()
 
     def open(self, options: Options) -> Bools:
         is_open = np.zeros((len(self.sheet), len(options.labels) + 1), np.bool_)
@@ -112,6 +109,19 @@ class _InColumns(Offers):
         for column, place in zip(self.columns, places, strict=True):
             table.require((place >= 0) | ~table.filled(column), column, options.expected)
         return np.column_stack(places)
+
+    def _rule_out_sides(self) -> None:
+        """Options that are called 0 and 1, say, are spelled like sides. That matters once they move."""
+        sheet, columns, choice = self.sheet, self.columns, self.sheet.used["choice"]
+        if [sheet.table.coded(column).values for column in columns] == [[label] for label in self.labels]:
+            return
+        as_sides = "--columns " + shlex.quote(f"offered={'+'.join(columns)},side={choice}")
+        if "choice" not in sheet.named:
+            raise sheet.refusal(
+                f"a {choice} of {self.labels[0]} could name that option, or the one in {columns[0]}",
+                f"give {option('choice', choice)} if it names the option, or {as_sides} if it names the side",
+            )
+        sheet.notes.append(f"A choice is read as an option, and not as its side; {as_sides} says otherwise.")
 
     def _read_sides(self, spellings: Sequence[str]) -> None:
         """Put the option in place of its side."""

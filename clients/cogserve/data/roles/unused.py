@@ -10,6 +10,7 @@ from cogserve.data.coded import Coded, groups, lie_together, stretches
 from cogserve.data.roles.amounts import by_option_columns
 from cogserve.data.roles.shown import FORCED, FREE
 from cogserve.data.sheet import Sheet, option, where
+from cogserve.data.table import Table
 
 _ROWS_JUDGED, _MOST_VALUES = 200_000, 1000
 _DIVIDES = ("block", "kind", "treatment", "group", "session", "stimulus")
@@ -36,10 +37,32 @@ def notes_on_unused(sheet: Sheet, about_people: Collection[str], roles: Collecti
     for column in columns:
         if top.sample(column).values:
             few = len(top.sample(column).values) <= _MOST_VALUES / 2
-            note = few and _note(sheet, column, top.coded(column), roles)
+            note = _on_possible_ids(sheet, top, column) or (
+                few and _note(sheet, column, top.coded(column), roles)
+            )
             notes += [note] if note else []
             rest += [] if note else [column[:40]]
     return notes + ([f"Not used: {some_of(rest, 30)}."] if rest and not sheet.is_own else [])
+
+
+def _on_possible_ids(sheet: Sheet, top: Table, column: str) -> str | None:
+    """A table without ids is one person, unless they stand under a header that we do not know."""
+    if "participant" in sheet.used or "participant" in sheet.named or sheet.headers.role_of(column):
+        return None
+    cells, people = top.coded(column), sheet.people()[:_ROWS_JUDGED]
+    own = groups(people, cells.codes)
+    if own.max() == people.max() or len(own) <= 10 * len(cells.values) or not lie_together(own):
+        return None
+    are_fractions = top.holds_numbers(column) and (top.numbers(column, blanks=True) % 1 > 0).any()
+    if are_fractions or top.holds_flags(column) or any(map(FORCED.search, cells.values)):
+        return None
+    named, advice = f"{column} ({some_of(cells.values, 4)[:80]})", option("participant", column)
+    if "trial" in sheet.used:
+        return f"{named} is not used, and trial numbers run on through it. If it names people, give {advice}."
+    raise sheet.refusal(
+        f"no column is known to hold ids, but {named} may",
+        f"give {advice} if it names people, or --columns participant= if the table is one person's",
+    )
 
 
 def _note(sheet: Sheet, column: str, cells: Coded, roles: Collection[str]) -> str | None:
@@ -68,15 +91,6 @@ def _note(sheet: Sheet, column: str, cells: Coded, roles: Collection[str]) -> st
         return (
             f"Learning carries on from one {column} to the next ({values[:80]}). To start afresh, give "
             f"{apart}; to read only one, {one}."
-        )
-    if (
-        in_blocks
-        and "participant" not in sheet.used
-        and lie_together(own)
-        and len(own) > 10 * len(cells.values)
-    ):
-        return (
-            f"{named}, so the file is one person. If it names people, give {option('participant', column)}."
         )
     if _SIDES.search(key) and "offered" in roles and "offered" not in sheet.used:
         return f"{named}. If options change sides, name what stood on each with --columns offered=A+B."
