@@ -29,10 +29,22 @@ FILES = {
     "with row numbers": ("pairs_file", LONG.to_csv()),
     "decimal commas": ("pairs_file", "Ratings\n\n" + LONG.to_csv(index=False, sep=";", decimal=",")),
     "several columns": ("pairs_file", LONG.assign(Stimulus=LONG.alike, alike=0).to_csv(index=False)),
+    "similarities first": ("pairs_file", LONG[["alike", "first", "second"]].to_csv(index=False)),
+    "with ids of pairs": ("pairs_file", LONG.to_csv(index_label="id")),
+    "with a rater": ("pairs_file", LONG.assign(rater="kim").set_index("rater").to_csv()),
+    "with a spread": ("pairs_file", LONG.assign(sd=0.1).rename(columns={"alike": "Similarity"}).to_csv()),
     "square": ("pairs_file", SQUARE.to_csv()),
     "square in another order": ("pairs_file", SQUARE.iloc[::-1].to_csv(index_label="item")),
     "vectors": ("vectors_file", pd.DataFrame(VECTORS).T.add_prefix("v").to_csv()),
     "vectors without a header": ("vectors_file", pd.DataFrame(VECTORS).T.to_csv(header=False)),
+    "vectors before their values": (
+        "vectors_file",
+        pd.DataFrame(VECTORS).T.add_prefix("v").assign(word=list(VECTORS)).to_csv(index=False),
+    ),
+    "vectors with ids": (
+        "vectors_file",
+        pd.DataFrame(VECTORS).T.add_prefix("v").assign(id=range(1, 5)).to_csv(index_label="word"),
+    ),
     "numbered vectors": ("vectors_file", pd.DataFrame(VECTORS).T.add_prefix("v").reset_index().to_csv()),
 }
 
@@ -88,12 +100,28 @@ def test_a_square_file_whose_values_are_numbers(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("field", "text"),
+    [
+        ("pairs_file", "id,a,b,s\n1,1,2,0.6\n2,1,3,0\n3,2,3,0.8\n"),
+        ("pairs_file", "s,a,b\n0.6,1,2\n0,1,3\n0.8,2,3\n"),
+        ("vectors_file", "x,y,item\n1,0,1\n0.6,0.8,2\n0,1,3\n"),
+        ("vectors_file", "id,x,y\n1,1,0\n2,0.6,0.8\n3,0,1\n"),
+    ],
+)
+def test_numbered_values_are_found_in_any_column(field, text, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    agent = cogserve.Agent(spec_with({field: tmp_path / "table.csv", "otherwise": 0}, store_default=False))
+    assert play(agent, [2, 3, 1]).mismatch.tolist() == pytest.approx([-1.2, -3])
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("a,b,s\ncat,dog,0.5\ncat,rat,7\n", "row 3, column s: expected a similarity from 0 to 1"),
         ("a,b,s\ncat,dog,0.5\ncat,rat,0.2\n", "they lack 'dog' and 'rat'"),
         ("a,b,s\ncat,dog,0.5\ndog,cat,0.2\n", "cannot be both 0.5 and 0.2 alike"),
         ("a,b,body,sender\ncat,dog,0.5,1\n", "has no column named stimulus"),
+        ("rater,a,b,s\n2,2,3,0.5\n2,2,4,0\n3,3,4,1\n", "cannot tell which two of rater, a"),
         (",cat,dog\ncat,0,0.4\ndog,0.4,0\n", "'cat' and 'cat' cannot be both 1 and 0 alike"),
     ],
 )

@@ -1,15 +1,20 @@
 """IBL's tables of similarities, from files: pairs, a square matrix, or a vector for each value."""
 
+from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import as_labels, readings
+from cogserve.data.cells import as_labels, name_key, readings, some_of
 from cogserve.data.reading import ROW_NAMES, read_table
 from cogserve.data.table import Table
 from cogserve_specs.agents.similarity import ROUNDING
 from cogserve_specs.base import InputError
+
+_OF_ROW_NUMBERS = ("id", "index", "row", "pair", "pairid")
+_OF_VALUES = ("value", "item", "stimulus", "label", "name")
 
 
 def read_pairs(path: str, name: str) -> dict[str, Any]:
@@ -17,25 +22,26 @@ def read_pairs(path: str, name: str) -> dict[str, Any]:
     table = read_table(path, [name])
     if matrix := _as_matrix(table):
         return matrix
-    columns = _without_row_numbers(table, is_spare=len(table.columns) > 3)
-    if len(columns) < 3:
+    if len(table.columns) < 3:
         raise InputError(
             f"{path} needs two columns of values and one of similarities: {table.describe_columns()}"
         )
-    if readings(columns[-1]):
+    if readings(table.columns[-1]):
         raise InputError(f"{path} starts with a pair; add a first row that names the columns")
-    alike = _similarities(table, columns[2] if len(columns) == 3 else table.column(name))
-    return {"pairs": list(zip(table.text(columns[0]), table.text(columns[1]), alike, strict=True))}
+    alike = _column_of_similarities(table, name)
+    first, second = map(table.text, _columns_of_pairs(table, alike))
+    return {"pairs": list(zip(first, second, _similarities(table, alike), strict=True))}
 
 
 def read_vectors(path: str) -> dict[str, Any]:
     table = read_table(path)
     if len(table.columns) < 2:
-        raise InputError(f"{path} needs a column of values, and then their numbers")
-    first, *others = _without_row_numbers(table, is_spare=_names_values(table, table.columns[1]))
-    values = table.text(first)
-    table.require(~pd.Index(values).duplicated(), first, "a new value")
-    vectors = np.column_stack([table.numbers(column) for column in others or [first]])
+        raise InputError(f"{path} needs a column of values, and their numbers beside it")
+    column = _column_of_values(table)
+    values = table.text(column)
+    table.require(~pd.Index(values).duplicated(), column, "a new value")
+    others = [each for each in table.columns if each != column and not _numbers_rows(table, each)]
+    vectors = np.column_stack([table.numbers(each) for each in others or [column]])
     return {"vectors": dict(zip(values, vectors.tolist(), strict=True))}
 
 
@@ -61,13 +67,52 @@ def _similarities(table: Table, column: str) -> list[float]:
     return list(alike.tolist())
 
 
-def _without_row_numbers(table: Table, is_spare: bool) -> list[str]:
-    """R and pandas write them in a first column that has no name."""
-    first = table.columns[0]
-    counts_rows = (
-        first == ROW_NAMES and table.holds_numbers(first) and (np.diff(table.numbers(first)) > 0).all()
+def _column_of_similarities(table: Table, name: str) -> str:
+    columns = [column for column in table.columns if not _numbers_rows(table, column)]
+    possible = [column for column in columns if _could_be_similarities(table, column)]
+    if len(columns) > 3 and (named := table.find(name)) in possible:
+        return str(named)
+    for likely in ([column for column in columns if "similarit" in column.lower()], possible):
+        if len(likely) == 1:
+            return likely[0]
+    return table.columns[-1] if len(columns) <= 3 else table.column(name)
+
+
+def _columns_of_pairs(table: Table, alike: str) -> Sequence[str]:
+    """Among more than two, they are those that have values in common."""
+    columns = [column for column in table.columns if column != alike]
+    for is_spare in _could_be_similarities, _numbers_rows:
+        if len(rest := [column for column in columns if not is_spare(table, column)]) >= 2:
+            columns = rest
+    values = {column: set(table.sample(column).values) for column in columns}
+    pairs = [(a, b) for a, b in combinations(columns, 2) if len(columns) == 2 or values[a] & values[b]]
+    if len(pairs) != 1:
+        raise InputError(
+            f"{table.source}: cannot tell which two of {some_of(columns)} name the pair; remove the others"
+        )
+    return pairs[0]
+
+
+def _column_of_values(table: Table) -> str:
+    """The one of words, or else the first that could name the rows."""
+    in_words = [column for column in table.columns if not table.mostly(column, readings)]
+    first, second, *_ = table.columns
+    if first == ROW_NAMES and _numbers_rows(table, first) and _names_values(table, second):
+        first = second
+    headed = [column for column in table.columns if name_key(column) in _OF_VALUES]
+    return [*in_words, *headed, first][0]
+
+
+def _could_be_similarities(table: Table, column: str) -> bool:
+    return (
+        table.holds_numbers(column) and not (np.abs(table.numbers(column, blanks=True)) > 1 + ROUNDING).any()
     )
-    return table.columns[int(is_spare and counts_rows) :]
+
+
+def _numbers_rows(table: Table, column: str) -> bool:
+    """R and pandas write such a column first, and give it no name."""
+    is_headed_so = column == ROW_NAMES or name_key(column) in _OF_ROW_NUMBERS
+    return is_headed_so and table.holds_numbers(column) and bool((np.diff(table.numbers(column)) > 0).all())
 
 
 def _names_values(table: Table, column: str) -> bool:
