@@ -12,7 +12,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.rcsetup import cycler
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
@@ -32,6 +32,12 @@ MOST_MARKS = 300
 """More lines or dots than this in a panel are drawn as an image, which keeps the file small."""
 
 _USUAL_LETTER = 0.58  # wide, in font sizes
+_EAST_ASIAN_FONTS = (
+    *("Noto Sans CJK JP", "WenQuanYi Micro Hei"),
+    *("Hiragino Sans", "Arial Unicode MS"),
+    *("Yu Gothic", "Microsoft YaHei", "Malgun Gothic"),
+)
+"""Of Linux, macOS and Windows. matplotlib's own font has no Chinese, Japanese or Korean."""
 _STYLE = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -102,16 +108,34 @@ def chosen(names: str | Sequence[str], known: Sequence[str], what: str = "panel"
 @contextmanager
 def styled(**changes: Any) -> Iterator[None]:
     """`changes` are to matplotlib's settings."""
-    settings: dict[Any, Any] = _STYLE | changes
+    settings: dict[Any, Any] = _STYLE | {"font.family": _fonts()} | changes
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
+def _fonts() -> list[str]:
+    """The user's own, and then any that fill their gaps."""
+    installed = {font.name for font in fontManager.ttflist}
+    spare = [name for name in _EAST_ASIAN_FONTS if name in installed]
+    return list(dict.fromkeys([*matplotlib.rcParams["font.family"], *spare]))
+
+
+def without_a_font(text: str) -> str:
+    """Its characters that would be drawn as boxes."""
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in _fonts()]
+    unusual = (each for each in dict.fromkeys(text) if not each.isascii())
+    return "".join(each for each in unusual if not any(font.get_char_index(ord(each)) for font in fonts))
+
+
 def text_width(line: str) -> float:
     """In font sizes."""
     with warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
-        return float(text_to_path.get_text_width_height_descent(line, FontProperties(size=1), False)[0])
+        return float(
+            text_to_path.get_text_width_height_descent(line, FontProperties(family=_fonts(), size=1), False)[
+                0
+            ]
+        )
 
 
 @lru_cache(1000)

@@ -1,6 +1,7 @@
 """From a plot to a matplotlib figure, a PDF, or a page's pictures."""
 
 import io
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,8 +13,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
-from cogserve.report.plots import FONT_SIZE, PANEL_WIDTH, Key, Plot, styled, text_width, wrapped
+from cogserve.report.plots import (
+    FONT_SIZE,
+    PANEL_WIDTH,
+    Key,
+    Plot,
+    styled,
+    text_width,
+    without_a_font,
+    wrapped,
+)
 from cogserve.storage.folders import write_file
 from cogserve_specs.base import InputError
 
@@ -28,6 +39,10 @@ _NARROWEST_PANEL, _NARROWEST_BESIDE = 3.3, 2.3
 _KEY_ROOM = 5
 """In font sizes: a legend's sample of a line, and the gaps around it."""
 _AS_TEXT: dict[str, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
+_NO_FONT = (
+    "cogserve: no font here has the characters %.20s, so a PDF or PNG shows boxes. Install one, such as "
+    "Noto Sans CJK, and delete matplotlib's font cache; or name one in matplotlib's font.family."
+)
 
 
 class PaperFigure(Figure):
@@ -36,6 +51,9 @@ class PaperFigure(Figure):
     def savefig(self, *arguments: Any, **settings: Any) -> None:
         with styled(**_AS_TEXT):
             super().savefig(*arguments, **settings)
+            text = "".join(each.get_text() for each in self.findobj(Text))
+            if lacking := without_a_font(text):
+                logging.getLogger("cogserve").warning(_NO_FONT, lacking)
 
     def _repr_png_(self) -> bytes:
         self.savefig(picture := io.BytesIO(), format="png", dpi=130)
