@@ -222,7 +222,7 @@ def replication(
     results: Replication, number: int = 1, *, panels: Names = None, ax: Where = None, width: Width = None
 ) -> Figure:
     """A figure of a study's report, counting from 1. `cogserve.Results(DIR)` opens the study."""
-    plots = plots_of(_checked(results, Replication).folder)
+    plots = plots_of(_checked(results, Replication).folder, results.manifest)
     if not 1 <= number <= len(plots):
         raise InputError(f"there is no figure {number}: this study's report has {len(plots)}")
     return figure_of(plots[number - 1].only(panels), ax, width)

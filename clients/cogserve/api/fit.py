@@ -11,8 +11,8 @@ from cogserve.api.similarity_functions import load_study
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.choices import read_choices
 from cogserve.data.stored_choices import write_choices
-from cogserve.fitting import fit as separate
-from cogserve.fitting.fit import Fits
+from cogserve.fitting import separate
+from cogserve.fitting.fit import CHOICES, Fits
 from cogserve.fitting.own_ids import with_own_ids
 from cogserve.fitting.parts import prepare, workers_for
 from cogserve.playing.inputs import hash_files
@@ -59,12 +59,13 @@ def fit(
         return with_own_ids(carry_out(None))
     folder, files = Path(out), hash_files([*data.files, *spec.model_files()])
     described = {"totals": data.totals(), "notes": data.notes, "design_notes": notes, "files": files}
-    with working_in(folder, spec, described, resume=resume, last_file="report.html"):
+    with working_in(folder, spec, described, resume=resume, last_file="report.html") as manifest:
         if (folder / "report.html").exists():
             return cast(Fits, Results(folder))
-        with folders.replacing(folder / separate.CHOICES) as scratch:
+        with folders.replacing(folder / CHOICES) as scratch:
             write_choices(scratch, data)
         results = carry_out(folder)
+        folders.write_manifest(folder, manifest | {"checks_note": results.checks.attrs["note"]})
         write_report(folder, results)
     return with_own_ids(replace(results, folder=folder.absolute()))
 

@@ -14,6 +14,7 @@ from cogserve.running.interruption import interruptible
 from cogserve.storage import folders
 from cogserve.storage.results import Results
 from cogserve.storage.resuming import check_available, working_in
+from cogserve.storage.tables import tables_of
 from cogserve.transport.connections import Services
 from cogserve_specs.base import named_files
 from cogserve_specs.files import Source
@@ -50,7 +51,7 @@ def recover(
         if (folder / "report.html").exists():
             return cast("Recovered | Power", Results(folder))
         results = carry_out(folder)
-        folders.write_tables(folder, {name: table for name, table in vars(results).items() if name != "spec"})
+        folders.write_tables(folder, tables_of(results))
         write_report(folder, results)
     return results
 

@@ -1,11 +1,11 @@
 """The report that goes with each kind of results."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from cogserve.fitting.fit import available
-from cogserve.storage.folders import read_manifest
 from cogserve.storage.results import Results
 from cogserve_specs.base import InputError
 
@@ -23,12 +23,12 @@ def write_report(folder: Path, results: object) -> None:
     import_module(f"cogserve.report.{_MODULES[type(results).__name__]}").write_report(folder, results)
 
 
-def write_report_again(folder: Path) -> None:
+def write_report_again(folder: Path, manifest: Mapping[str, Any]) -> None:
     results: Any = Results(folder)
     if isinstance(results, Results):
         import_module("cogserve.report.experiment").write_report(results)
         return
-    if "given" not in read_manifest(folder):
+    if "given" not in manifest:
         raise InputError(
             f"{folder} is from release 0.1.0, which kept too little for this report; fit it anew"
         )

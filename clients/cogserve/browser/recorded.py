@@ -5,22 +5,23 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
 from cogserve.browser.logbook import JOURNALS, Logbook
 from cogserve.storage import folders
-from cogserve.storage.display import Shown
+from cogserve.storage.display import Displayed
 from cogserve_specs.base import InputError
 from cogserve_specs.files import load
 from cogserve_specs.recording import RecordingSpec
 
 
-class Recording(Shown):
+class Recording(Displayed):
     """The folder's own tables lag behind its journals, so these are made afresh, from a copy."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.manifest = folder, folders.read_manifest(folder)
+    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
+        self.folder, self.manifest = folder, manifest
         try:
             spec = load(self.manifest["spec"], RecordingSpec)
         except InputError as error:  # such as a file of decks that is on another machine

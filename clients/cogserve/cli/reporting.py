@@ -1,7 +1,7 @@
 """`cogserve report`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,9 +17,9 @@ def report(
     from cogserve.storage import folders
     from cogserve_specs.base import InputError
 
-    manifest: dict[str, Any] = folders.read_manifest(folder)
+    manifest = folders.read_manifest(folder)
     if "recording" in manifest:
         raise InputError(f"{folder} is a recording, which has no report; `cogserve fit` or `watch` takes it")
     with folders.held(folder):
-        (report_again if "study" in manifest else write_report_again)(folder)
+        (report_again if "study" in manifest else write_report_again)(folder, manifest)
     print(f"Report: {folder / 'report.html'}")

@@ -25,6 +25,7 @@ def read_choices(spec: DataSpec) -> ChoiceData:
 
 def read_with(reader: TaskReader) -> ChoiceData:
     found = DataSet(reader.spec, reader.headers, reader.named)
+    # Each table is let go as soon as it is read, which keeps the peak of memory low.
     sheets = [reader.read_table(found.tables.pop(0)) for _ in range(len(found.tables))]
     emptied = [note for sheet in sheets if not len(sheet) for note in sheet.notes]
     if not any(map(len, sheets)):
@@ -41,19 +42,14 @@ def read_with(reader: TaskReader) -> ChoiceData:
 
 
 def _id_type(data: ChoiceData) -> str | None:
-    """Of the column that the ids came from, if they are just its numbers."""
+    """The type of the DataFrame's column of ids, if they are numbers and were not renamed in reading."""
     schema, header = pyarrow.parquet.read_schema(data.files[0]), data.columns.get("participant")
-    if (
-        header not in schema.names
-        or pd.to_numeric(data.people.index.to_series(), errors="coerce").isna().any()
-    ):
+    if header not in schema.names:
         return None
-    kind = schema.field(header).type
-    return (
-        np.dtype(kind.to_pandas_dtype()).name
-        if pyarrow.types.is_integer(kind) or pyarrow.types.is_floating(kind)
-        else None
-    )
+    stored = schema.field(header).type
+    were_numbers = pyarrow.types.is_integer(stored) or pyarrow.types.is_floating(stored)
+    are_numbers = pd.to_numeric(data.people.index.to_series(), errors="coerce").notna().all()
+    return np.dtype(stored.to_pandas_dtype()).name if were_numbers and are_numbers else None
 
 
 def _counted(notes: list[str]) -> list[str]:

@@ -58,19 +58,16 @@ def predictive_checks(
         simulated = [_rates(found[name], edges, person, repeats) for name, (_, edges) in observed.items()]
         tables.append(_summary(title, simulated).assign(missed=_misses(seen, simulated)))
     table = pd.concat(tables, ignore_index=True)
-    table.attrs["note"] = note_on_checks(data, checks)
+    used, total = len(checks.data.trials), len(data.trials)
+    table.attrs["note"] = checks.note + (
+        f" They use {used:,} of the {total:,} decisions." if used < total else ""
+    )
     return table
 
 
 def checks_of(data: ChoiceData) -> TaskChecks:
     checks: TaskChecks = resolve_name(TASKS.spec_class(data.task).checks)(data)
     return checks
-
-
-def note_on_checks(data: ChoiceData, checks: TaskChecks | None = None) -> str:
-    checks = checks or checks_of(_within_limits(data))
-    used, total = len(checks.data.trials), len(data.trials)
-    return checks.note + (f" They use {used:,} of the {total:,} decisions." if used < total else "")
 
 
 def _within_limits(data: ChoiceData) -> ChoiceData:

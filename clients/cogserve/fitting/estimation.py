@@ -13,7 +13,7 @@ from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.intervals import makes_no_difference, profile
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.search import Cost, Surface, descend, minimise
-from cogserve.fitting.setting import Group, settings_from_task
+from cogserve.fitting.setting import Group, values_from_task
 from cogserve.fitting.space import Space
 from cogserve.running.workers import report_progress
 from cogserve.transport.connections import Services
@@ -43,7 +43,7 @@ class FitJob:
 
     @property
     def space(self) -> Space:
-        return Space(self.group.model.ranges(self.group.payoff_size))
+        return Space(self.group.ranges())
 
     def parts(self) -> list["FitJob"]:
         """Cohorts of people. Nobody's estimates depend on who else is in theirs."""
@@ -110,7 +110,7 @@ def estimate(job: FitJob) -> Estimates:
     fits["bic"] = 2 * nll + free * np.log(np.maximum(trials, 1))
     fits[space.names] = values = space.values(best)
     fits = fits.assign(
-        **model.agent().model_dump(include=set(settings_from_task(model))),
+        **values_from_task(model),
         aic=2 * nll + 2 * free,
         free_parameters=free,
         trials=trials,

@@ -1,28 +1,24 @@
-"""From people's choices to fits, a comparison and checks."""
+"""What every kind of fit gives, and how its folder keeps that."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
 from cogserve.data.choice_data import ChoiceData
-from cogserve.fitting.checks import predictive_checks
-from cogserve.fitting.comparison import compare
 from cogserve.fitting.estimation import FitJob
-from cogserve.fitting.parts import estimate_all, in_order, joined
 from cogserve.fitting.regressors import regressors, stored_regressors, write_regressors
 from cogserve.fitting.replaying import Players
-from cogserve.fitting.setting import apart, settings_from_task, together
+from cogserve.fitting.setting import groups_of, settings_from_task
 from cogserve.fitting.simulating import on_own_design, on_task
-from cogserve.running.workers import Workers
 from cogserve.storage import folders
-from cogserve.storage.display import Shown
+from cogserve.storage.display import Displayed
 from cogserve.storage.summary import as_text
-from cogserve.transport.connections import Services
+from cogserve.storage.tables import table_names
 from cogserve_specs.base import InputError
 from cogserve_specs.files import load
 from cogserve_specs.fit import Candidate, Fit
@@ -31,11 +27,12 @@ if TYPE_CHECKING:
     from cogserve.fitting.new_people.leaderboard import Leaderboard
 
 CHOICES = "choices.parquet"
-_TABLES = ("fits", "parameters", "comparison", "checks")
+
+Kind = TypeVar("Kind", bound="Fits")
 
 
 @dataclass(frozen=True, repr=False)
-class Fits(Shown):
+class Fits(Displayed):
     fits: pd.DataFrame
     """A row for each participant and model."""
     parameters: pd.DataFrame
@@ -110,9 +107,7 @@ class Fits(Shown):
         They meet the design that the person met, or else play the `task`: a task's spec, or its kind.
         """
         fitted = self._fitted(model)
-        is_shared = self.spec.pooled or self.spec.hierarchical or self.spec.new_people
-        groups = [together(fitted, self.data)] if is_shared else list(apart(fitted, self.data))
-        players = Players(groups, self.fits[self.fits.model == fitted.title])
+        players = Players(groups_of(fitted, self.data, self.spec), self.fits[self.fits.model == fitted.title])
         if task is None:
             return on_own_design(self.data, players, seed)
         return on_task({"kind": task} if isinstance(task, str) else task, players, seed)
@@ -133,58 +128,33 @@ def available(model: Candidate) -> Candidate:
     return load(dict(model), Candidate)
 
 
-def fit_jobs(spec: Fit, data: ChoiceData, services: Services) -> list[FitJob]:
-    if data.doubt and not spec.pooled:
-        raise InputError(data.doubt)
-    return [
-        FitJob(group, spec, services, spec.pooled, spec.held_out)
-        for model in spec.models
-        for group in ([together(model, data)] if spec.pooled else apart(model, data))
-    ]
+def checked_fits(
+    kind: type[Kind],
+    tables: Mapping[str, pd.DataFrame],
+    jobs: Sequence[FitJob],
+    values: pd.DataFrame,
+    check: Callable[[], pd.DataFrame],
+    folder: Path | None,
+    *,
+    data: ChoiceData,
+    **others: Any,
+) -> Kind:
+    """The last steps of any fit. Regressors are of the parameters' `values`, and `check` makes the checks.
 
-
-def stored_fits(folder: Path, spec: Fit, data: ChoiceData) -> Fits:
-    return Fits(
-        **folders.read_tables(folder, _TABLES),
-        data=data,
-        spec=spec,
-        _find_regressors=stored_regressors(folder),
-    )
-
-
-def carry_out(
-    spec: Fit, data: ChoiceData, jobs: Sequence[FitJob], pool: Workers, folder: Path | None
-) -> Fits:
-    """The estimates are written before the checks begin, so that no failure there can lose them."""
-    models, people = [model.title for model in spec.models], list(data.trials.participant.unique())
-    fits, parameters = in_order(joined(estimate_all(jobs, pool, folder)), models, people)
-    tables: dict[str, Any] = {
-        "fits": _side_by_side(fits),
-        "parameters": parameters,
-        "comparison": compare(fits),
-    }
+    The estimates are written before the checks begin, so that no failure there can lose them.
+    """
     if folder:
-        folders.write_tables(folder, tables | about_people(data))
-        write_regressors(folder, jobs, fits)
-    players = {
-        title: Players(
-            [job.group for job in jobs if job.group.model.title == title], fits[fits.model == title]
-        )
-        for title in models
-    }
-    checks = predictive_checks(data, players, jobs[0].services, spec.seed)
+        people = {"people": data.people.reset_index()} if len(data.people.columns) else {}
+        folders.write_tables(folder, {**tables, **people})
+        write_regressors(folder, jobs, values)
+    checks = check()
     if folder:
         folders.write_tables(folder, {"checks": checks})
-    find_regressors = stored_regressors(folder) if folder else partial(regressors, jobs, fits)
-    return Fits(**tables, checks=checks, data=data, spec=spec, _find_regressors=find_regressors)
+    find_regressors = stored_regressors(folder) if folder else partial(regressors, jobs, values)
+    return kind(**{**tables, **others}, checks=checks, data=data, _find_regressors=find_regressors)
 
 
-def about_people(data: ChoiceData) -> dict[str, pd.DataFrame]:
-    """The table of what the files say of each person, if they say anything."""
-    return {"people": data.people.reset_index()} if len(data.people.columns) else {}
-
-
-def _side_by_side(fits: pd.DataFrame) -> pd.DataFrame:
-    """After `bic` come every model's parameters, then how it reads payoffs, then the other measures."""
-    last = [*(name for name in ("payoff_unit", "can_lose") if name in fits), *fits.loc[:, "aic":"flags"]]
-    return fits[[*fits.columns.drop(last), *last]]
+def stored_fits(kind: type[Kind], folder: Path, **others: Any) -> Kind:
+    """`others` are the fields that are not tables."""
+    tables = folders.read_tables(folder, table_names(kind))
+    return kind(**tables, _find_regressors=stored_regressors(folder), **others)

@@ -12,11 +12,10 @@ from cogserve.data.table import Table
 from cogserve.fitting.comparison import winners
 from cogserve.fitting.estimation import NOT_IDENTIFIED, Estimates, FitJob
 from cogserve.fitting.setting import Setting, setting_of, settled, together
+from cogserve.fitting.simulating import simulated_run
 from cogserve.playing.inputs import with_files_read
 from cogserve.playing.loop import Loop
-from cogserve.running.experiment import finished_run
-from cogserve.running.workers import Workers
-from cogserve.storage.display import Shown
+from cogserve.storage.display import Displayed
 from cogserve.storage.summary import as_text
 from cogserve.transport.cohorts import Environment
 from cogserve.transport.connections import Services
@@ -27,8 +26,6 @@ from cogserve_api.v1.agent_pb2 import StepResponse
 from cogserve_api.v1.play_pb2 import Feedback, Situation
 from cogserve_specs.base import InputError, TaskSpec
 from cogserve_specs.data_spec import DataSpec
-from cogserve_specs.experiment import Experiment
-from cogserve_specs.files import load
 from cogserve_specs.fit import CHANCE, Candidate, Recovery
 
 _PILOTS, _PILOT_STEPS = 40, 25
@@ -36,7 +33,7 @@ _FIT_COLUMNS = ["true_model", "participant", "model", "nll", "aic", "bic", "chan
 
 
 @dataclass(frozen=True, repr=False)
-class Recovered(Shown):
+class Recovered(Displayed):
     parameters: pd.DataFrame
     """A row for each true value, with its estimate and interval under the true model."""
     recovery: pd.DataFrame
@@ -138,14 +135,8 @@ def simulate(
     spec: Recovery, model: Candidate, truth: pd.DataFrame, setting: Setting, services: Services
 ) -> ChoiceData:
     """Through the same run, trial table and reader as a user's own simulation."""
-    experiment = {
-        "seed": (spec.seed + digest(model.title.encode())) % 2**63,
-        "participants": spec.participants,
-        "task": spec.task,
-        "agent": settled(model, setting).agent(),
-        "per_participant": {f"agent.{name}": truth[name].tolist() for name in truth},
-    }
-    with finished_run(load(experiment, Experiment), None, services, Workers()) as results:
+    seed, playing = (spec.seed + digest(model.title.encode())) % 2**63, settled(model, setting)
+    with simulated_run(playing, truth, spec.participants, spec.task, seed, services) as results:
         data = read_choices(DataSpec(data=str(results.folder), task=spec.task.kind))
     stimuli = [label for each in setting.task.observation if each.name == STIMULUS for label in each.labels]
     # A model must number them in the fit as it did in play.

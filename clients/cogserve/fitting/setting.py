@@ -1,7 +1,7 @@
 """What models are told about the task that each person played. None of it comes from another's rows."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from cogserve.data.choice_data import ChoiceData
 from cogserve.data.task_reader import TaskReader, reader_of
 from cogserve_api.arrays import Floats
 from cogserve_api.v1.play_pb2 import TaskInfo
-from cogserve_specs.fit import Candidate
+from cogserve_specs.agents.fittable import Range
+from cogserve_specs.fit import Candidate, Fit
 
 
 class Setting(NamedTuple):
@@ -25,11 +26,20 @@ class Group(NamedTuple):
     payoff_size: float
     data: ChoiceData
 
+    def ranges(self) -> dict[str, Range]:
+        return self.model.ranges(self.payoff_size)
+
 
 def setting_of(kind: str, labels: list[str], rewards: Floats, forgone: bool) -> Setting:
     setting = _shown_by(reader_of(kind), rewards)
     setting.task.MergeFrom(TaskInfo(actions=labels, forgone=forgone))
     return setting
+
+
+def groups_of(model: Candidate, data: ChoiceData, spec: Fit) -> list[Group]:
+    """People who share estimates, or a population, must read payoffs alike."""
+    is_shared = spec.pooled or spec.hierarchical or spec.new_people
+    return [together(model, data)] if is_shared else list(_apart(model, data))
 
 
 def together(model: Candidate, data: ChoiceData, setting: Setting | None = None) -> Group:
@@ -42,7 +52,7 @@ def shown_together(data: ChoiceData) -> Setting:
     return _shown_by(reader_of(data.task), data.trials.reward.to_numpy(), _units(data).max())
 
 
-def apart(model: Candidate, data: ChoiceData) -> Iterator[Group]:
+def _apart(model: Candidate, data: ChoiceData) -> Iterator[Group]:
     """Each person on the terms of their own rows."""
     scales, from_task, reader = model.ranges(10) != model.ranges(1), _from_task(model), reader_of(data.task)
     for own in data.by_design():
@@ -64,6 +74,11 @@ def settled(model: Candidate, setting: Setting) -> Candidate:
 def settings_from_task(model: Candidate) -> list[str]:
     """The fields that say how the model reads payoffs. Estimates mean the same only with the same values."""
     return [name for name in model.agent().settings_from(0, 0, 0) if name not in model.ranges()]
+
+
+def values_from_task(model: Candidate) -> dict[str, Any]:
+    """What those fields came to."""
+    return model.agent().model_dump(include=set(settings_from_task(model)))
 
 
 def _shown_by(reader: type[TaskReader], rewards: Floats, unit: float = 0) -> Setting:

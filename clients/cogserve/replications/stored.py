@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from cogserve.storage import folders
-from cogserve.storage.display import Shown
+from cogserve.storage.display import Displayed
 from cogserve.storage.results import Results
 
 
-class Replication(Shown):
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.manifest = folder, folders.read_manifest(folder)
+class Replication(Displayed):
+    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
+        self.folder, self.manifest = folder, manifest
         self.claims = folders.read_csv(folder / "claims.csv")
 
     @cached_property

@@ -97,19 +97,18 @@ def replicate(name: str, study: Study) -> Findings:
     return findings
 
 
-def report_again(folder: Path) -> None:
-    _write_report(folder, _judged_again(folder))
+def report_again(folder: Path, manifest: Mapping[str, Any]) -> None:
+    _write_report(folder, _judged_again(folder, manifest))
 
 
-def plots_of(folder: Path) -> list[Plot]:
+def plots_of(folder: Path, manifest: Mapping[str, Any]) -> list[Plot]:
     """In its report's order."""
-    blocks = (block for section in _judged_again(folder).sections for block in section.blocks)
+    blocks = (block for section in _judged_again(folder, manifest).sections for block in section.blocks)
     return [block for block in blocks if isinstance(block, Plot)]
 
 
-def _judged_again(folder: Path) -> Findings:
+def _judged_again(folder: Path, stored: Mapping[str, Any]) -> Findings:
     """A study describes its page as it judges its experiments, so it judges the stored ones again."""
-    stored = folders.read_manifest(folder)
     if "files" not in stored or stored["versions"].get("cogserve") != folders.versions().get("cogserve"):
         raise InputError(f"another release made {folder}, and its study may differ; replicate it anew")
     if hash_files(stored["demonstrations"]) != stored["files"]:

@@ -12,7 +12,7 @@ from cogserve.fitting.hierarchical.fit import HierarchicalFits, studies_of
 from cogserve.fitting.hierarchical.study import NINETY_FIVE, Study
 from cogserve.fitting.hierarchical.summary import interval_text
 from cogserve.report.fits.checks import checks_plot, verdicts
-from cogserve.report.fits.common import finish_report, what_was_fitted
+from cogserve.report.fits.common import finish_report, title_of, what_was_fitted
 from cogserve.report.fits.comparison import Comparison, by_left_out, comparison_of
 from cogserve.report.fits.differences import differences_plot
 from cogserve.report.new_people import leaderboard_sections
@@ -49,7 +49,7 @@ def write_report(folder: Path, results: HierarchicalFits) -> None:
         Section("Convergence", list(_convergence(results))),
     ]
     answer = " ".join(filter(None, [*results.warnings(), results.finding(), comparison_of(results).answer]))
-    title = spec.name if "name" in spec.model_fields_set else "Hierarchical fit"
+    title = title_of(spec, "Hierarchical fit")
     finish_report(
         folder, results, title if results.converged else f"Not converged: {title}", answer, sections
     )

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from cogserve.fitting.new_people.fit import PredictedFits
 from cogserve.fitting.new_people.leaderboard import Leaderboard
 from cogserve.report.fits.checks import checks_plot, verdicts
-from cogserve.report.fits.common import best_first, finish_report, what_was_fitted
+from cogserve.report.fits.common import best_first, finish_report, title_of, what_was_fitted
 from cogserve.report.fits.comparison import by_new_people
 from cogserve.report.page import Block, Section, number, with_interval
 from cogserve.report.plots import Plot, draw_cells, height_of_rows
@@ -30,7 +30,7 @@ def write_report(folder: Path, results: PredictedFits) -> None:
         Section(f"What {model} learned", list(_learned(results, board, model)))
         for model in board.new_people.model
     ]
-    title = spec.name if "name" in spec.model_fields_set else "Predicting new people"
+    title = title_of(spec, "Predicting new people")
     finish_report(folder, results, title, by_new_people(board).answer, sections)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cogserve.fitting.hierarchical.power import DIFFERENCE, MOST_SHORT_RHAT, SHORT, Power
+from cogserve.report.fits.common import title_of
 from cogserve.report.page import Block, Section, number, write_page
 from cogserve.report.plots import COLOURS, FAINT, MOST_MARKS, Plot, height_of_rows, name_rows, wrapped
 from cogserve.report.rendering import save_pdf
@@ -29,7 +30,7 @@ def write_report(folder: Path, results: Power) -> None:
         Section("The chance of finding a difference", [figure, method]),
         *(Section(model.title, list(_model(results, model.title))) for model in spec.models),
     ]
-    title = spec.name if "name" in spec.model_fields_set else "Power study"
+    title = title_of(spec, "Power study")
     write_page(folder / "report.html", title, _answer(results), sections)
 
 

@@ -8,7 +8,9 @@ import pandas as pd
 _MOST_ROWS, _MOST_COLUMNS = 30, 20
 
 
-class Shown:
+class Displayed:
+    """Results that print as text, and show as HTML in a notebook."""
+
     def _shown(self) -> Iterable[str | pd.DataFrame]:
         """Paragraphs and tables."""
         raise NotImplementedError

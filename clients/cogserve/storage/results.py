@@ -4,11 +4,11 @@ import json
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Self, cast
 
 import pandas as pd
 
-from cogserve.storage.display import Shown
+from cogserve.storage.display import Displayed
 from cogserve.storage.folders import read_manifest
 from cogserve.storage.summary import Measure, summarise
 from cogserve_specs.base import InputError
@@ -19,27 +19,31 @@ _OTHER_KINDS = {
     "totals": "cogserve.api.reopening:reopen_fit",
     "spec": "cogserve.api.reopening:reopen_recovery",
 }
-"""What opens a folder, by the first of these keys that its manifest has."""
+"""What opens a folder with its manifest, by the first of these keys that the manifest has."""
 
 
-class Results(Shown):
+class Results(Displayed):
     """A run's folder as pandas tables, each read when it is first used.
 
     Any other folder opens as what its own work gave: a fit, a recovery study, a replication or a recording.
     """
 
-    def __new__(cls, folder: str | Path | None = None) -> Any:
-        if folder is not None and "conditions" not in (manifest := read_manifest(Path(folder))):
-            for key in filter(manifest.__contains__, _OTHER_KINDS):
-                return resolve_name(_OTHER_KINDS[key])(Path(folder).absolute())
-            raise InputError(f"{folder} is not a results folder: its run.json is of something else")
-        return super().__new__(cls)
+    folder: Path
+    manifest: dict[str, Any]
 
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).absolute()
-        self.manifest = read_manifest(self.folder)
-        if not self.has("participants"):
+    def __new__(cls, folder: str | Path | None = None) -> Self:
+        """There is no folder only while one is unpickled."""
+        results = super().__new__(cls)
+        if folder is None:
+            return results
+        results.folder, results.manifest = Path(folder).absolute(), read_manifest(Path(folder))
+        if "conditions" not in results.manifest:
+            for key in filter(results.manifest.__contains__, _OTHER_KINDS):
+                return cast(Self, resolve_name(_OTHER_KINDS[key])(results.folder, results.manifest))
+            raise InputError(f"{folder} is not a results folder: its run.json is of something else")
+        if not results.has("participants"):
             raise InputError(f"the run in {folder} did not finish; --resume carries it on")
+        return results
 
     def __repr__(self) -> str:
         return "\n".join([f"Results of {self.manifest['spec']['name']}", *self.notes, str(self.summary)])

@@ -21,7 +21,7 @@ MOST_WORDS = 16
 _GENERAL, _OF_AN_OPTION = 11, 11
 
 
-class Shown(NamedTuple):
+class TrialInputs(NamedTuple):
     general: Floats
     by_option: Floats  # row, option, input
     offered: Bools
@@ -67,7 +67,7 @@ class Inputs:
     def state(self) -> State:
         return {name: values for name, values in vars(self).items() if name in (*_OF_A_SESSION, *_OF_A_LIFE)}
 
-    def show(self, members: Ints, situation: Situation) -> Shown:
+    def show(self, members: Ints, situation: Situation) -> TrialInputs:
         own, trials = (members, self._stimulus_in(situation)), self.trials[members]
         row, option, place = self.offers(situation)
         offered = np.zeros((len(members), len(self.form.options)), np.bool_)
@@ -107,7 +107,7 @@ class Inputs:
             general.append(_squashed(situation.observation[:, column_of(self.task, name)], standard))
         for name, words in self.spelt.items():
             general.append(situation.observation[:, column_of(self.task, name), None] == words.codes)
-        return Shown(np.column_stack(general).astype(np.float64), np.stack(by_option, axis=2), offered)
+        return TrialInputs(np.column_stack(general).astype(np.float64), np.stack(by_option, axis=2), offered)
 
     def note(self, members: Ints, trials: Transitions) -> None:
         """Take in how each member's trial went."""

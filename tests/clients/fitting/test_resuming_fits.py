@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 
 import cogserve
-from cogserve.fitting import estimation, parts
-from cogserve.fitting import fit as fitting
+from cogserve.fitting import estimation, parts, separate
 from tests.processes import COGSERVE
 
 SETTINGS = {"task": "iowa", "models": "wsls,q_learning", "effort": 0.2}
@@ -84,7 +83,7 @@ def test_the_estimates_outlive_checks_that_fail(played, tmp_path, monkeypatch):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr(fitting, "predictive_checks", exhausted)
+    monkeypatch.setattr(separate, "predictive_checks", exhausted)
     with pytest.raises(MemoryError):
         cogserve.fit(played, tmp_path / "out", **SETTINGS)
     assert len(pd.read_csv(tmp_path / "out/fits.csv")) == 12

@@ -56,6 +56,10 @@ class Design:
             for name, levels in found.items()
         }
 
+    def level_of(self, rows: pd.DataFrame, column: str) -> pd.Series:
+        """For rows that each have a `participant`, and a `condition` if the design has those."""
+        return rows.condition if column == self.within else rows.participant.map(self.people[column])
+
     def cell(self, settings: Mapping[str, str | float]) -> Floats:
         """The effects' weights for a person with these levels or covariates, and average in all else."""
         row = [np.ones(1)]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,27 +12,21 @@ from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.comparison import compare_left_out
 from cogserve.fitting.estimation import POOLED, FitJob
-from cogserve.fitting.fit import Fits, about_people
+from cogserve.fitting.fit import Fits, checked_fits, stored_fits
 from cogserve.fitting.hierarchical import netcdf
 from cogserve.fitting.hierarchical.chains import sample
 from cogserve.fitting.hierarchical.convergence import MOST_PERSON_RHAT, MOST_RHAT
 from cogserve.fitting.hierarchical.design import Design
 from cogserve.fitting.hierarchical.study import Study
 from cogserve.fitting.hierarchical.summary import some_draws, summarise
-from cogserve.fitting.regressors import regressors, stored_regressors, write_regressors
 from cogserve.fitting.replaying import Players
 from cogserve.fitting.setting import together
 from cogserve.running.workers import Workers
-from cogserve.storage import folders
 from cogserve.storage.summary import as_text
 from cogserve.transport.connections import Services
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import CHANCE, Fit
 
-_TABLES = (
-    *("convergence", "population", "groups", "differences", "parameters"),
-    *("fits", "left_out", "comparison", "checks"),
-)
 _MOST_STATED = 4
 
 
@@ -113,27 +106,18 @@ def studies_of(spec: Fit, data: ChoiceData, design: Design, services: Services) 
     ]
 
 
-def stored_fits(folder: Path, spec: Fit, data: ChoiceData, design: Design) -> HierarchicalFits:
-    tables = folders.read_tables(folder, _TABLES)
-    _warn(tables["convergence"], spec)
-    return HierarchicalFits(
-        **tables,
-        data=data,
-        spec=spec,
-        design=design,
-        _find_regressors=stored_regressors(folder),
-        _find_draws=partial(netcdf.read_posterior, folder.absolute()),
-    )
+def reopened(folder: Path, spec: Fit, data: ChoiceData, design: Design) -> HierarchicalFits:
+    find_draws = partial(netcdf.read_posterior, folder.absolute())
+    found = stored_fits(HierarchicalFits, folder, data=data, spec=spec, design=design, _find_draws=find_draws)
+    _warn(found.convergence, spec)
+    return found
 
 
 def carry_out(spec: Fit, studies: Sequence[Study], pool: Workers, folder: Path | None) -> HierarchicalFits:
-    """The estimates are written before the checks begin, so that no failure there can lose them."""
     jobs, design, data = [study.job for study in studies], studies[0].design, studies[0].job.group.data
     sampled = list(zip(studies, sample(studies, spec.sampling, pool, folder), strict=True))
     summaries = [summarise(study, draws, spec.sampling) for study, draws in sampled]
-    tables: dict[str, Any] = {
-        name: pd.concat([each[name] for each in summaries], ignore_index=True) for name in summaries[0]
-    }
+    tables = {name: pd.concat([each[name] for each in summaries], ignore_index=True) for name in summaries[0]}
     convergence = tables["convergence"]
     _warn(convergence, spec)
     tables["comparison"] = compare_left_out(tables["left_out"])
@@ -141,39 +125,29 @@ def carry_out(spec: Fit, studies: Sequence[Study], pool: Workers, folder: Path |
     players = {study.title: Players([study.job.group], some_draws(study, draws)) for study, draws in sampled}
     values = pd.concat([own.values.assign(model=title) for title, own in players.items()], ignore_index=True)
     if folder:
-        folders.write_tables(folder, tables | about_people(data))
         for study, draws in sampled:
             netcdf.write_draws(folder, study, draws)
-        write_regressors(folder, jobs, values)
-    by_group = {
-        name: predictive_checks(own, players, jobs[0].services, spec.seed)
-        for name, own in _groups(data, design)
-    }
-    checks = _flagged(
-        pd.concat(by_group, names=["group"]).reset_index(0).reset_index(drop=True), convergence, "source"
-    )
-    checks.attrs = next(iter(by_group.values())).attrs
-    if folder:
-        folders.write_tables(folder, {"checks": checks})
-    return HierarchicalFits(
-        **tables,
-        checks=checks,
-        data=data,
-        spec=spec,
-        design=design,
-        _find_regressors=stored_regressors(folder) if folder else partial(regressors, jobs, values),
-        _find_draws={study.title: netcdf.posterior(study, draws) for study, draws in sampled}.__getitem__,
-    )
+
+    def check() -> pd.DataFrame:
+        by_group = {
+            name: predictive_checks(own, players, jobs[0].services, spec.seed)
+            for name, own in _groups(data, design)
+        }
+        checks = pd.concat(by_group, names=["group"]).reset_index(0).reset_index(drop=True)
+        checks = _flagged(checks, convergence, "source")
+        checks.attrs = next(iter(by_group.values())).attrs
+        return checks
+
+    posteriors = {study.title: netcdf.posterior(study, draws) for study, draws in sampled}
+    others = {"spec": spec, "design": design, "_find_draws": posteriors.__getitem__}
+    return checked_fits(HierarchicalFits, tables, jobs, values, check, folder, data=data, **others)
 
 
 def _groups(data: ChoiceData, design: Design) -> Iterator[tuple[str, ChoiceData]]:
     if not design.levels():
         yield POOLED, data
     for column, levels in design.levels().items():
-        trials = data.trials
-        level_of = (
-            trials.condition if column == design.within else trials.participant.map(design.people[column])
-        )
+        level_of = design.level_of(data.trials, column)
         yield from ((f"{column}[{level}]", data.rows((level_of == level).to_numpy())) for level in levels)
 
 

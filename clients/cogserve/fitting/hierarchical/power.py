@@ -22,7 +22,7 @@ from cogserve.fitting.parts import saved_or_made
 from cogserve.fitting.recovery import setting_of_task, simulate, true_values
 from cogserve.fitting.setting import Setting, together
 from cogserve.running.workers import Workers
-from cogserve.storage.display import Shown
+from cogserve.storage.display import Displayed
 from cogserve.storage.summary import as_text
 from cogserve.transport.connections import Services
 from cogserve_api.arrays import Floats
@@ -41,7 +41,7 @@ _QUARTILES_APART = 1.349  # standard deviations
 
 
 @dataclass(frozen=True, repr=False)
-class Power(Shown):
+class Power(Displayed):
     power: pd.DataFrame
     """A row for each model and parameter: how often a difference was found."""
     studies: pd.DataFrame

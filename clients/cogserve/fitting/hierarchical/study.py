@@ -14,6 +14,7 @@ from cogserve.fitting.hierarchical.design import Contrast, Design
 from cogserve.fitting.hierarchical.population import Hierarchy, Population, Prior
 from cogserve.fitting.hierarchical.scale import Scale
 from cogserve.fitting.likelihood import Likelihood
+from cogserve.tasks.checks import session_numbers
 from cogserve_api.arrays import Floats, Ints
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError
@@ -61,7 +62,7 @@ class Study:
 
     @cached_property
     def scale(self) -> Scale:
-        return Scale(self.job.group.model.ranges(self.job.group.payoff_size))
+        return Scale(self.job.group.ranges())
 
     @property
     def stated_priors(self) -> list[ParameterPrior]:
@@ -130,8 +131,7 @@ class Study:
         with ExitStack() as opened:
             scorers: list[Likelihood] = []
             for alike in self.job.group.data.by_design():
-                cell, starts = self.cell_numbers(alike), alike.session_starts()
-                session = np.arange(len(starts) - 1).repeat(np.diff(starts))
+                cell, session = self.cell_numbers(alike), session_numbers(alike)
                 by_cell = replace(alike, trials=alike.trials.assign(participant=cell, session=session))
                 by_cell, cells = by_cell.rows(cell.argsort(kind="stable")), np.unique(cell)
                 scorer_of[cells], place_of[cells] = len(scorers), np.arange(len(cells))

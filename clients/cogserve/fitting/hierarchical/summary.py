@@ -17,7 +17,7 @@ from cogserve.fitting.hierarchical.convergence import (
 )
 from cogserve.fitting.hierarchical.design import Contrast
 from cogserve.fitting.hierarchical.study import Study
-from cogserve.fitting.setting import settings_from_task
+from cogserve.fitting.setting import values_from_task
 from cogserve_api.arrays import Floats, Ints
 from cogserve_specs.hierarchical import Sampling
 
@@ -42,7 +42,7 @@ def summarise(study: Study, draws: Draws, sampling: Sampling) -> dict[str, pd.Da
         "approximate": model.agent().simulated_likelihood,
     }
     cells, estimates = _cells(study)[0], parameters.estimate.to_numpy().reshape(-1, len(study.scale.names))
-    settings = model.agent().model_dump(include=set(settings_from_task(model)))
+    settings = values_from_task(model)
     tables = {
         "convergence": pd.DataFrame([convergence]),
         "population": population,

@@ -112,7 +112,7 @@ class Crowd:
 
 @contextmanager
 def crowd_of(job: FitJob, data: ChoiceData) -> Iterator[Crowd]:
-    model, payoff_size, _ = job.group
-    nudge = 0.15 if model.agent().simulated_likelihood else 1e-5  # a simulated likelihood moves in steps
+    is_rough = job.group.model.agent().simulated_likelihood  # which moves in small steps
+    nudge = 0.15 if is_rough else 1e-5
     with job.likelihood(data, rescoring=False) as likelihood:
-        yield Crowd(likelihood, Scale(model.ranges(payoff_size)), data.person_starts(), nudge)
+        yield Crowd(likelihood, Scale(job.group.ranges()), data.person_starts(), nudge)

@@ -4,27 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.checks import predictive_checks
 from cogserve.fitting.estimation import FitJob
-from cogserve.fitting.fit import Fits, about_people
+from cogserve.fitting.fit import Fits, checked_fits
 from cogserve.fitting.hierarchical.scale import Scale
 from cogserve.fitting.new_people.folds import Fold
 from cogserve.fitting.new_people.leaderboard import Leaderboard
 from cogserve.fitting.new_people.predictors import Prediction
-from cogserve.fitting.regressors import regressors, stored_regressors, write_regressors
 from cogserve.fitting.replaying import Players
-from cogserve.fitting.setting import settings_from_task
+from cogserve.fitting.setting import values_from_task
 from cogserve.storage import folders
 from cogserve.storage.summary import as_text, margin
-from cogserve_specs.fit import Fit
 
-_TABLES = ("fits", "parameters", "population", "comparison", "checks")
 _POPULATION = ["model", "parameter", "term", "mean", "low", "high", "rhat", "ess"]
 
 
@@ -37,15 +32,6 @@ class PredictedFits(Fits):
 
     def summary(self) -> str:
         return as_text(self.comparison, 4)
-
-
-def stored_fits(folder: Path, spec: Fit, data: ChoiceData) -> PredictedFits:
-    return PredictedFits(
-        **folders.read_tables(folder, _TABLES),
-        data=data,
-        spec=spec,
-        _find_regressors=stored_regressors(folder),
-    )
 
 
 def with_leaderboard(sampled: Fits, board: Leaderboard, folder: Path | None) -> Fits:
@@ -70,7 +56,7 @@ def carry_out(
     ]
     jobs = [FitJob(fold.terms(), spec, services) for fold, _ in whole]
     fits = [_fits(job, own.people) for job, (_, own) in zip(jobs, whole, strict=True)]
-    tables: dict[str, Any] = {
+    tables = {
         "fits": _joined(fits, ["participant", "model"]),
         "parameters": _joined(
             [own.people.assign(model=fold.model.title) for fold, own in whole],
@@ -82,16 +68,10 @@ def carry_out(
         ),
         "comparison": board.new_people,
     }
-    if folder:
-        folders.write_tables(folder, tables | about_people(data))
-        write_regressors(folder, jobs, tables["fits"])
     players = {job.group.model.title: Players([job.group], own) for job, own in zip(jobs, fits, strict=True)}
-    checks = predictive_checks(data, players, services, spec.seed)
-    if folder:
-        folders.write_tables(folder, {"checks": checks})
-    find_regressors = stored_regressors(folder) if folder else partial(regressors, jobs, tables["fits"])
-    return PredictedFits(
-        **tables, checks=checks, data=data, spec=spec, _find_regressors=find_regressors, leaderboard=board
+    check = partial(predictive_checks, data, players, services, spec.seed)
+    return checked_fits(
+        PredictedFits, tables, jobs, tables["fits"], check, folder, data=data, spec=spec, leaderboard=board
     )
 
 
@@ -101,20 +81,14 @@ def _fits(job: FitJob, parameters: pd.DataFrame) -> pd.DataFrame:
     estimates = estimates.reindex(index=people, columns=job.space.names).rename_axis(
         index="participant", columns=None
     )
-    return estimates.reset_index().assign(
-        model=model.title, **model.agent().model_dump(include=set(settings_from_task(model)))
-    )
+    return estimates.reset_index().assign(model=model.title, **values_from_task(model))
 
 
 def _population(job: FitJob, everybody: pd.DataFrame, board: Leaderboard) -> pd.DataFrame:
     """Each fold's estimate leaves some people out, so together they give a jackknife interval."""
-    model, payoff_size, _ = job.group
-    scale, by_fold, tables = (
-        Scale(model.ranges(payoff_size)),
-        board.folds[board.folds.model == model.title],
-        [],
-    )
-    # It is made where an estimate has no bounds.
+    model, scale = job.group.model, Scale(job.group.ranges())
+    by_fold, tables = board.folds[board.folds.model == model.title], []
+    # Each interval is made on a scale without bounds, and then taken back.
     for term, column, there, back in (
         ("typical", "value", scale.points, scale.values),
         ("spread", "spread", np.log, np.exp),

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from cogserve_api.arrays import Bools, Ints
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import CHANCE, Candidate, Fit
 
+_TABLES = ("new_people", "shortfalls", "folds")
 _PREDICTIONS = "predictions.parquet"
 _EARLY, _LONG_RUN = 10, 5
 
@@ -40,9 +41,6 @@ class Leaderboard:
 
     def __repr__(self) -> str:
         return repr(self.new_people)
-
-
-_TABLES = [each.name for each in fields(Leaderboard)][:3]
 
 
 def plan_folds(spec: Fit, data: ChoiceData, services: Services) -> list[Fold]:

@@ -38,14 +38,9 @@ class Prediction(NamedTuple):
 
 
 def predict(fold: Fold) -> Prediction:
-    model = fold.model
-    return (
-        _by_population(fold)
-        if model.has_likelihood()
-        else _by_training(fold)
-        if model.needs_training()
-        else _by_tracing(fold)
-    )
+    if fold.model.has_likelihood():
+        return _by_population(fold)
+    return _by_training(fold) if fold.model.needs_training() else _by_tracing(fold)
 
 
 def _prediction(
@@ -88,7 +83,7 @@ def rehearse(fold: Fold) -> None:
 
 def _by_population(fold: Fold) -> Prediction:
     job, seed = FitJob(fold.terms(), fold.spec, fold.services), fold.spec.seed
-    if not (ranges := job.group.model.ranges(job.group.payoff_size)):
+    if not (ranges := job.group.ranges()):
         return _prediction(
             fold, _by_design(fold.new_people, lambda alike: _scores(job.likelihood(alike, False), alike))
         )

@@ -71,8 +71,7 @@ def _curves(axes: Axes, rows: pd.DataFrame, colours: dict[str, str]) -> None:
         own, observed = rows[rows.source == source], source == OBSERVED
         middle = (own.first_trial + own.last_trial) / 2
         axes.plot(middle, own["mean"], "o-" if observed else "-", color=colour, zorder=3 + observed)
-        low, high = own.low.clip(0), own.high.clip(upper=1)
-        axes.fill_between(middle, low, high, color=colour, alpha=0.16 if observed else 0.07, lw=0)
+        axes.fill_between(middle, own.low, own.high, color=colour, alpha=0.16 if observed else 0.07, lw=0)
     axes.set_xlabel(rows.axis.iloc[0])
     axes.locator_params("x", nbins=5, integer=True)
 
@@ -82,9 +81,7 @@ def _bars(axes: Axes, rows: pd.DataFrame, colours: dict[str, str]) -> None:
     for number, (source, colour) in enumerate(colours.items()):
         own = rows[rows.source == source]
         place = measures.get_indexer(pd.Index(own.measure))
-        whiskers = np.nan_to_num([own["mean"] - own.low.clip(0), own.high.clip(upper=1) - own["mean"]]).clip(
-            0
-        )
+        whiskers = np.nan_to_num([own["mean"] - own.low, own.high - own["mean"]])
         if source == OBSERVED:
             axes.bar(place, own["mean"], color="#d9dee5", yerr=whiskers)
         else:

@@ -8,6 +8,7 @@ from cogserve.report.fits.latex import tabular
 from cogserve.report.fits.lookup import lookup_section
 from cogserve.report.page import Code, Section, write_page
 from cogserve.storage.folders import write_file
+from cogserve_specs.fit import Fit, Recovery
 
 
 def finish_report(folder: Path, results: Fits, title: str, answer: str, sections: list[Section]) -> None:
@@ -17,6 +18,11 @@ def finish_report(folder: Path, results: Fits, title: str, answer: str, sections
         Section("How the data were read", [Code(results.data.describe())]),
     ]
     write_page(folder / "report.html", title, answer, [*sections, *last])
+
+
+def title_of(spec: Fit | Recovery, usual: str) -> str:
+    """The name that the user gave, or else what such a report is usually called."""
+    return spec.name if "name" in spec.model_fields_set else usual
 
 
 def what_was_fitted(results: Fits) -> str:

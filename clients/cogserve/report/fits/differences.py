@@ -50,14 +50,8 @@ def _people(
 ) -> None:
     design, labels = results.design, []
     for place, (_, row) in enumerate(levels.iterrows()):
-        own, colour = fits, COLOURS[place % 6]
-        if row.column:
-            level_of = (
-                fits.condition
-                if row.column == design.within
-                else fits.participant.map(design.people[row.column])
-            )
-            own = fits[level_of == row.level]
+        own = fits[design.level_of(fits, row.column) == row.level] if row.column else fits
+        colour = COLOURS[place % 6]
         values = own.groupby("participant")[name].mean()
         jitter = np.random.default_rng(0).uniform(-0.27, 0.27, len(values))
         axes.plot(

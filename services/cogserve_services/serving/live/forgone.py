@@ -19,7 +19,7 @@ class TakesAnyForgone(Protocol):
     def learn_forgone(self, others: Situation, payoffs: Floats) -> None: ...
 
 
-class Shown(NamedTuple):
+class ForgonePayoffs(NamedTuple):
     """The options that were not taken, with a row for each."""
 
     labels: list[str]
@@ -27,7 +27,7 @@ class Shown(NamedTuple):
     payoffs: Floats
 
 
-def read_forgone(agent: LiveAgent, given: Sequence[Forgone], latest: Question, taken: int) -> Shown:
+def read_forgone(agent: LiveAgent, given: Sequence[Forgone], latest: Question, taken: int) -> ForgonePayoffs:
     """An option that was not on offer can be named if the agent knows of it, or the choice was forced."""
     offered, task = latest.options, agent.cohort.task
     payoffs: dict[int | str, float] = {}
@@ -45,10 +45,10 @@ def read_forgone(agent: LiveAgent, given: Sequence[Forgone], latest: Question, t
     payoffs.pop(taken, None)
     labels = [place if isinstance(place, str) else offered.labels[place] for place in payoffs]
     rows = [0 if isinstance(place, str) else place for place in payoffs]
-    return Shown(labels, offered.attributes[rows], np.array([*payoffs.values()], np.float64))
+    return ForgonePayoffs(labels, offered.attributes[rows], np.array([*payoffs.values()], np.float64))
 
 
-def by_action(agent: LiveAgent, shown: Shown, taken: str, reward: float) -> list[float]:
+def by_action(agent: LiveAgent, shown: ForgonePayoffs, taken: str, reward: float) -> list[float]:
     """As a task gives them: a payoff for each action, the chosen one included."""
     paid = dict(zip(shown.labels, shown.payoffs.tolist(), strict=True)) | {taken: reward}
     return [paid.get(action, np.nan) for action in agent.cohort.task.actions]

@@ -12,7 +12,7 @@ from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
 from cogserve_api.live import Choose, Decision, Offer, Result, Values
 from cogserve_services.interfaces import Situation, Transitions
 from cogserve_services.serving.live.agent import LiveAgent, Question, Step
-from cogserve_services.serving.live.forgone import Shown, TakesAnyForgone, by_action, read_forgone
+from cogserve_services.serving.live.forgone import ForgonePayoffs, TakesAnyForgone, by_action, read_forgone
 from cogserve_services.serving.live.vocabulary import Options
 
 
@@ -138,7 +138,7 @@ def _settle(
     reward: float | None,
     ending: int,
     final: Situation | None,
-    shown: Shown | None,
+    shown: ForgonePayoffs | None,
 ) -> int:
     """A skipped trial has no reward. Within an episode, a reward waits for the situation that it led to."""
     ledger, learner, latest = agent.ledger, agent.learner, agent.question
