@@ -60,13 +60,13 @@ def rate(step, steps_per_call, server):
 
 
 def ours(server):
-    members = np.arange(COHORT, dtype=np.int32)
+    members = np.arange(COHORT)
     service = Services({"environment": server.address})["environment"]
     with Environment(service, CartPoleSpec(angle_limit=12), members.astype(np.uint64)) as carts:
         carts.reset(members, episodes=CALLS + 2)
 
         def step(choices):
-            return np.frombuffer(carts.act(members.tobytes(), choices.tobytes()).situation.observation)
+            return carts.act(members, choices)[1].observation
 
         return rate(step, COHORT, server)
 

@@ -13,10 +13,10 @@ from gymnasium import spaces
 from cogserve.playing.inputs import with_files_read
 from cogserve.transport.cohorts import Environment
 from cogserve.transport.connections import Services
-from cogserve_api.arrays import LARGEST_NUMBER, TERMINATED, TRUNCATED, pack
+from cogserve_api.arrays import LARGEST_NUMBER, TERMINATED, TRUNCATED
 from cogserve_api.features import Words
+from cogserve_api.play import View
 from cogserve_api.v1.environment_pb2 import SuccessorsRequest
-from cogserve_api.v1.play_pb2 import Situation
 from cogserve_specs.experiment import OneTask
 from cogserve_specs.files import load
 
@@ -71,7 +71,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
             key = self.np_random.integers(2**64, size=1, dtype=np.uint64)
             self._cohort = Environment(self._tasks, self._spec, key, options=self._cohort.options)
             self._seeded = True
-        case = np.array([options["case"]]) if options and "case" in options else None
+        case = np.array([options["case"]], np.int64) if options and "case" in options else None
         return self._show(self._cohort.reset(_ONLY, 1, case))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -81,15 +81,16 @@ class TaskEnv(gymnasium.Env[Any, Any]):
             raise ValueError(f"the action must be from 0 to {self._actions - 1}, not {action}")
         position = np.flatnonzero(self._open == action)
         if not len(position):
-            observation, info = self._show(self._situation)
+            observation, info = self._show(self._view)
             return observation, self.task.reward_low, True, False, info
-        reply = self._cohort.act(self._situation.members, pack(position, np.int32))
-        feedback, ending = reply.feedback, reply.feedback.ending[0]
-        observation, info = self._show(feedback.final if ending else reply.situation)
-        info |= dict(zip(self.task.outcomes, np.frombuffer(feedback.outcomes).tolist(), strict=True))
-        info |= dict(zip(self.task.measures, np.frombuffer(reply.measures).tolist(), strict=False))
-        reward = float(np.frombuffer(feedback.reward + feedback.bonus).sum())
-        if self.task.withheld:  # Gymnasium has no unseen rewards
+        feedback, view, measures = self._cohort.act(_ONLY, position)
+        observation, info = self._show(feedback.final or view)
+        for names, values in ((self.task.outcomes, feedback.outcomes), (self.task.measures, measures)):
+            info |= {} if values is None else dict(zip(names, values[0].tolist(), strict=True))
+        reward, ending = feedback.reward.item(), feedback.ending.item()
+        if feedback.bonus is not None:
+            reward += feedback.bonus.item()
+        if feedback.withheld is not None:  # Gymnasium has no unseen rewards
             info["feedback"] = not feedback.withheld[0]
             reward *= info["feedback"]
         return observation, reward, ending == TERMINATED, ending == TRUNCATED, info
@@ -97,14 +98,13 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self._cohort.__exit__()
 
-    def _show(self, situation: Situation) -> tuple[Any, dict[str, Any]]:
-        table = self._cohort.options
-        rows = table.offered(situation)
-        self._situation = situation
+    def _show(self, view: View) -> tuple[Any, dict[str, Any]]:
+        table, self._view = self._cohort.options, view
+        rows = table.rows(view.option_set[0])
         self._open = table.action[rows] if self.task.actions else np.arange(rows.stop - rows.start)
         mask = np.zeros(self._actions, np.int8)
         mask[self._open] = 1
-        observation = np.frombuffer(situation.observation).copy()
+        observation = view.observation[0].copy()
         for column, words in self._words.items():
             observation[column] = words.places(observation[[column]])[0]
         return observation if self.task.observation else 0, {
@@ -114,7 +114,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
 
     def _number_of(self, label: str) -> int:
         table = self._cohort.options
-        labels = self.task.actions[:] or table.labels[table.offered(self._situation)]
+        labels = self.task.actions[:] or table.labels[table.rows(self._view.option_set[0])]
         if label not in labels:
             raise ValueError(f"{label!r} is not among the options")
         return labels.index(label)

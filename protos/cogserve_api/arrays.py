@@ -52,22 +52,26 @@ def unpack(data: bytes, dtype: type[Scalar], field: str, *shape: int) -> NDArray
         ) from None
 
 
-def unpack_numbers(data: bytes, field: str, *shape: int) -> Floats:
-    """A writable copy of a float64 field, refused if it holds NaN or an absurd value."""
-    if not data and 0 in shape:  # as where there is nothing to observe
-        return np.empty(shape)
-    values = unpack(data, np.float64, field, *shape).copy()
-    if not every(np.abs(values) <= LARGEST_NUMBER):
+def checked_numbers(values: Floats, field: str) -> Floats:
+    """A writable copy, refused if it holds NaN or an absurd value."""
+    if values.size and not every(np.abs(values) <= LARGEST_NUMBER):
         raise InvalidArgument(f"{field}: every value must be a finite number within {LARGEST_NUMBER:g} of 0")
-    return values
+    return values.copy()
+
+
+def checked_payoffs(values: Floats, field: str) -> Floats:
+    """As `checked_numbers`, with NaN for a payoff that was not shown."""
+    if np.count_nonzero(np.abs(values) > LARGEST_NUMBER):
+        raise InvalidArgument(f"{field}: every value must be NaN, or within {LARGEST_NUMBER:g} of 0")
+    return values.copy()
+
+
+def unpack_numbers(data: bytes, field: str, *shape: int) -> Floats:
+    return checked_numbers(unpack(data, np.float64, field, *shape), field)
 
 
 def unpack_payoffs(data: bytes, field: str, *shape: int) -> Floats:
-    """As `unpack_numbers`, with NaN for a payoff that was not shown."""
-    values = unpack(data, np.float64, field, *shape).copy()
-    if np.count_nonzero(np.abs(values) > LARGEST_NUMBER):
-        raise InvalidArgument(f"{field}: every value must be NaN, or within {LARGEST_NUMBER:g} of 0")
-    return values
+    return checked_payoffs(unpack(data, np.float64, field, *shape), field)
 
 
 def unpack_endings(data: bytes, field: str, rows: int) -> Endings:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints, Keys, every, grown, unpack, unpack_numbers
 from cogserve_api.errors import InvalidArgument, require
-from cogserve_api.v1.play_pb2 import OptionSet, Situation, TaskInfo
+from cogserve_api.v1.play_pb2 import OptionSet, TaskInfo
 
 
 def digest(data: bytes) -> int:
@@ -36,6 +36,7 @@ class OptionTable:
         self.first: Ints = np.zeros(0, np.int64)
         self.count: Ints = np.zeros(0, np.int64)
         self.largest = 0  # the most options in any set
+        self.has_empty_set = False
         self.labels: list[str] = []
         self.label_key: Keys = np.zeros(0, np.uint64)
         self.action: Ints = np.zeros(0, np.int64)  # the position in `task.actions`, or -1
@@ -85,6 +86,9 @@ class OptionTable:
     def rows(self, number: int) -> slice:
         return slice(self.first[number], self.first[number] + self.count[number])
 
+    def sets_of(self, rows: Ints) -> Ints:
+        return self.first[: len(self)].searchsorted(rows, "right") - 1
+
     def find(self, ids: Keys) -> Ints:
         """The number of the set with each id."""
         try:
@@ -100,25 +104,16 @@ class OptionTable:
         return self.ids[sets[:1] if shared else sets].tobytes()
 
     def unpack(self, packed: bytes, rows: int, field: str = "option_sets") -> Ints:
-        """The number of each row's set, from `Situation.option_sets`."""
-        if len(packed) == 8 and rows:  # one set for everybody
-            number = self._set_of.get(int.from_bytes(packed, "little"))
-            if number is not None:
-                return np.array([number]).repeat(rows) if number else np.zeros(rows, np.int64)
-            rows = 1
+        """The number of each row's set, from `Situation.option_sets`, where one id may stand for all rows."""
+        if len(packed) == 8 and rows:
+            return self.find(np.frombuffer(packed, np.uint64)).repeat(rows)
         return self.find(unpack(packed, np.uint64, field, rows))
-
-    def offered(self, situation: Situation) -> slice:
-        """The rows of the options that the first member is shown."""
-        return self.rows(self.unpack(situation.option_sets[:8], 1)[0])
 
     def chosen(self, sets: Ints, choices: Ints) -> Ints:
         """The row of each choice, which is a position in its set."""
-        only = len(self) == 1
-        counts = self.count[:1] if only else self.count.take(sets)
-        in_range = choices.view(np.uint64) < counts.view(np.uint64)  # negatives wrap to huge
+        in_range = (choices >= 0) & (choices < self.count[sets])
         require(every(in_range), "choices: each must be a position in its member's option set")
-        return choices.copy() if only else self.first.take(sets) + choices
+        return self.first[sets] + choices
 
     def _append(self, set_id: int, labels: Sequence[str], attributes: Floats) -> None:
         number, first, end = len(self), len(self.labels), len(self.labels) + len(labels)
@@ -132,4 +127,5 @@ class OptionTable:
         self.attributes[first:end] = attributes
         self.labels.extend(labels)
         self.largest = max(self.largest, len(labels))
+        self.has_empty_set |= not labels
         self._set_of[set_id] = number

@@ -13,13 +13,12 @@ from cogserve.running.trial_log import TrialLog
 from cogserve.running.trial_table import set_named
 from cogserve.transport.cohorts import Environment
 from cogserve.transport.connections import Services
-from cogserve_api.arrays import pack
 from cogserve_api.features import Words
 from cogserve_api.options import digest
 from cogserve_specs.base import InputError
 from cogserve_specs.recording import RecordingSpec, StudyCondition
 
-_ONLY = np.zeros(1, np.int64)
+_ONLY = _FIRST = np.zeros(1, np.int64)
 _PICTURES = 312  # that the page can draw
 
 
@@ -44,7 +43,7 @@ class Course:
         self.condition, self.tasks = condition, services[condition.task.service]
         with Environment(self.tasks, condition.task, np.zeros(1, np.uint64)) as rehearsal:
             first, log = rehearsal.reset(_ONLY, 1), TrialLog(rehearsal, _ONLY, _ONLY)
-            log.add(Turn(first, bytes(4), rehearsal.act(first.members, bytes(4)).feedback))
+            log.add(Turn(first, _FIRST, rehearsal.act(_ONLY, _FIRST)[0]))
             log.rows()  # so that all is compiled and loaded before anyone waits
         self.task, self.options = rehearsal.task, rehearsal.options
         self.shown, self.phases = Shown(condition.task, self.task), spec.phases(self.task.cases)
@@ -98,11 +97,11 @@ class Sitting:
         """What the page shows before the next choice, or None once all is played."""
         if not self.game:
             return None
-        course, values, seen = self.course, np.frombuffer(self._situation.observation), {}
+        course, values, seen = self.course, self._view.observation[0], {}
         for feature, value in zip(course.task.observation, values, strict=True):
             words = course.words.get(feature.name)
             seen[feature.name] = feature.labels[words.places(value[None])[0]] if words else float(value)
-        rows = course.options.offered(self._situation)
+        rows = course.options.rows(self._view.option_set[0])
         offered = (course.options.labels[rows], course.options.attributes[rows])
         return course.shown.view(seen, *offered, self._pictures) | {
             "place": self.place,
@@ -156,7 +155,7 @@ class Sitting:
             key = digest(repr((person.seed, person.code, game.phase, game.first)).encode())
             keys = np.array([key], np.uint64)
             self._environment = Environment(course.tasks, course.condition.task, keys, options=course.options)
-            self._situation = self._environment.reset(_ONLY, game.episodes)
+            self._view = self._environment.reset(_ONLY, game.episodes)
             self._pictures = self._deal_pictures(game)
 
     def _deal_pictures(self, game: Game) -> dict[str, int]:
@@ -175,16 +174,15 @@ class Sitting:
 
     def _step(self, label: str) -> Turn:
         assert self._environment
-        labels = self.course.options.labels[self.course.options.offered(self._situation)]
+        labels = self.course.options.labels[self.course.options.rows(self._view.option_set[0])]
         if label not in labels:
             raise InputError("That choice is not open.")
-        before, position = self._situation, pack([labels.index(label)], np.int32)
-        reply = self._environment.act(before.members, position)
-        self._situation, feedback = reply.situation, reply.feedback
-        if not any(feedback.withheld):
-            self._points += float(np.frombuffer(feedback.reward)[0])
+        before, position = self._view, np.array([labels.index(label)])
+        feedback, self._view, _ = self._environment.act(_ONLY, position)
+        if feedback.withheld is None or not feedback.withheld[0]:
+            self._points += feedback.reward.item()
         self._steps += 1
-        if any(feedback.ending):
+        if feedback.final:
             self._episodes, self._steps = self._episodes + 1, 0
         return Turn(before, position, feedback)
 

@@ -13,9 +13,9 @@ def test_evaluation_is_repeatable_and_changes_nothing(subject: AgentSubject) -> 
     game.play(20)
     agents = game.cohort
     assert isinstance(agents, Agents)
-    snapshot, members = agents.snapshot(), np.array([2, 0, 2])
-    first, second = (agents.evaluate(members, game.loop.situation, KEYS) for _ in range(2))
-    expect(first == second and len(first) == 4 * len(members), "the same question got two answers")
+    snapshot, view = agents.snapshot(), game.loop.view._replace(members=np.array([2, 0, 2]))
+    first, second = (agents.evaluate(view, KEYS) for _ in range(2))
+    expect(np.array_equal(first, second), "the same question got two answers")
     expect(agents.snapshot() == snapshot, "the cohort changed")
 
 
@@ -49,7 +49,8 @@ def test_one_option_set_can_stand_for_every_member(subject: AgentSubject) -> Non
 
 def test_cannot_give_feedback_before_a_decision(subject: AgentSubject) -> None:
     game, newcomer = subject.game(), subject.open()
-    _, request = subject.next_change(game)
-    newcomer.options = game.environment.options
+    step, request = subject.next_change(game)
+    newcomer.options, request.cohort = game.environment.options, newcomer.id
+    newcomer.send_option_sets()
     with refused(FailedPrecondition):
-        newcomer.step(request.feedback, request.situation)
+        newcomer.change(step, request)

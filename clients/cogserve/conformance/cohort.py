@@ -2,6 +2,7 @@
 
 from cogserve.conformance.subjects import KEYS, Subject, expect, refused
 from cogserve_api.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
+from cogserve_api.v1.play_pb2 import Situation
 
 STEPS = 80
 
@@ -24,9 +25,9 @@ def test_a_restored_cohort_carries_on_exactly(subject: Subject) -> None:
     if copy.cohort is not copy.environment:
         copy.environment.restore(original.environment.snapshot())
     copy.cohort.restore(snapshot)
-    copy.loop.situation, copy.loop.choices = original.loop.situation, original.loop.choices
+    original.environment.packer.write_view(original.loop.view, situation := Situation())
+    copy.loop.view, copy.loop.choices = copy.environment.read_view(situation), original.loop.choices
     copy.loop.step[:] = original.loop.step
-    copy.environment.fetch_option_sets(copy.loop.situation.option_sets)
     expect(copy.play(STEPS) == original.play(STEPS), "the restored cohort went its own way")
 
 
@@ -51,7 +52,7 @@ def test_a_request_out_of_sequence_is_refused(subject: Subject) -> None:
     game.play(2)
     method, request = subject.next_change(game)
     due = request.sequence
-    for wrong in (due - 2, due + 1):
+    for wrong in (max(due - 2, 0), due + 1):
         request.sequence = wrong
         with refused(FailedPrecondition, "sequence"):
             method(request)

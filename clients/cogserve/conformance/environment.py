@@ -3,7 +3,6 @@
 import numpy as np
 
 from cogserve.conformance.subjects import KEYS, Subject, expect, refused
-from cogserve_api.arrays import pack
 from cogserve_api.errors import FailedPrecondition, InvalidArgument
 from cogserve_api.v1.environment_pb2 import CreateEnvironmentRequest
 
@@ -12,7 +11,7 @@ EVERYONE = np.arange(len(KEYS))
 
 def test_cannot_act_before_a_reset(subject: Subject) -> None:
     with refused(FailedPrecondition):
-        subject.open().act(pack([0], np.int32), pack([0], np.int32))
+        subject.open().act(EVERYONE[:1], np.zeros(1, np.int64))
 
 
 def test_a_bad_spec_is_refused(subject: Subject) -> None:
@@ -31,8 +30,9 @@ def test_a_bad_choice_or_member_is_refused_and_changes_nothing(subject: Subject)
         ([0, 3], [0, 0], "members"),
         ([1, 1], [0, 0], "members"),
     ):
+        request = environment.act_request(np.array(members), np.array(choices))
         with refused(InvalidArgument, field):
-            environment.act(pack(members, np.int32), pack(choices, np.int32))
+            environment.change(environment.stub.Act, request)
     expect(environment.snapshot() == snapshot, "the cohort changed")
 
 
@@ -47,13 +47,9 @@ def test_members_play_the_episodes_asked_of_them_and_then_leave(subject: Subject
     task = loop.environment.task
     loop.start(EVERYONE, episodes=2)
     while loop.playing:
-        turn, _ = loop.advance()
+        outcomes = loop.advance()[0].feedback.outcomes  # it raises if `final` or another field is amiss
         expect(loop.step.max() < task.max_steps, "an episode outlasted max_steps")
         expect(loop.episode.max() <= 3, "a member played a third episode")
-        endings = np.frombuffer(turn.feedback.ending, np.uint8)
-        ended = len(turn.feedback.final.members) // 4
-        expect(ended == np.count_nonzero(endings), "`final` does not hold those who ended")
-        expect(
-            len(turn.feedback.outcomes) == 8 * len(endings) * len(task.outcomes), "`outcomes` is misshapen"
-        )
+        columns = 0 if outcomes is None else outcomes.shape[1]
+        expect(columns == len(task.outcomes), "`outcomes` is misshapen")
     expect((loop.episode == 3).all(), "a member left early")

@@ -12,11 +12,9 @@ from cogserve.playing.session import Session
 from cogserve.priming.lessons import prime
 from cogserve.transport.cohorts import Agents, Environment, OpenCohort
 from cogserve.transport.connections import Connection
-from cogserve_api.arrays import Keys, pack
+from cogserve_api.arrays import Keys
 from cogserve_api.errors import ServiceError
-from cogserve_api.v1.agent_pb2 import StepRequest, StepResponse
-from cogserve_api.v1.environment_pb2 import ActRequest
-from cogserve_api.v1.play_pb2 import Feedback, Situation
+from cogserve_api.play import Feedback, Reply, View
 from cogserve_specs.base import AgentSpec, TaskSpec
 
 KEYS = np.array([11, 2**63 + 5, 987654321], np.uint64)
@@ -55,13 +53,10 @@ class Game:
         """All that happens to each member, by its key."""
         history: dict[int, list[Any]] = {key: [] for key in self.keys.tolist()}
         for _ in range(steps):
-            turn, _ = self.loop.advance()
-            options = self.environment.options
-            ids = options.ids[options.unpack(turn.situation.option_sets, len(self.keys))]
-            fields = (turn.situation.observation, ids.tobytes(), turn.choices, turn.feedback.reward)
-            rows = [np.frombuffer(field, np.uint8).reshape(len(self.keys), -1) for field in fields]
+            view, choices, feedback = self.loop.advance()[0]
+            fields = view.observation, self.environment.options.ids[view.option_set], choices, feedback.reward
             for row, key in enumerate(history):
-                history[key].append([field[row].tobytes() for field in rows])
+                history[key].append([field[row].tobytes() for field in fields])
         return history
 
 
@@ -78,11 +73,9 @@ class Subject(ExitStack):
     def game(self, keys: Keys = KEYS) -> Game:
         environment = self.open(keys)
 
-        def play(feedback: Feedback | None, situation: Situation) -> StepResponse:
-            lanes = np.frombuffer(situation.members, np.int32)
-            sets = environment.options.unpack(situation.option_sets, len(lanes))
-            varied = (keys[lanes] % np.uint64(97)).astype(np.int64) + loop.step[lanes] ** 2 // 3
-            return StepResponse(choices=pack(varied % environment.options.count[sets], np.int32))
+        def play(feedback: Feedback | None, view: View) -> Reply:
+            varied = (keys[view.members] % np.uint64(97)).astype(np.int64) + loop.step[view.members] ** 2 // 3
+            return varied % environment.options.count[view.option_set], None
 
         loop = Loop(environment, play)
         return Game(environment, environment, loop, keys)
@@ -90,7 +83,7 @@ class Subject(ExitStack):
     def next_change(self, game: Game) -> tuple[Any, Any]:
         """A method, and a valid request for it that would change the game's cohort."""
         loop, cohort = game.loop, game.cohort
-        request = ActRequest(cohort=cohort.id, members=loop.situation.members, choices=loop.choices)
+        request = game.environment.act_request(loop.view.members, loop.choices)
         request.sequence = cohort.sequence + 1
         return game.environment.stub.Act, request
 
@@ -113,9 +106,9 @@ class AgentSubject(Subject):
     def next_change(self, game: Game) -> tuple[Any, Any]:
         agents = game.cohort
         assert isinstance(agents, Agents)
-        reply = game.environment.act(game.loop.situation.members, game.loop.choices)
+        feedback, view, _ = game.environment.act(game.loop.view.members, game.loop.choices)
         agents.send_option_sets()
-        request = StepRequest(cohort=agents.id, feedback=reply.feedback, situation=reply.situation)
+        request = agents.step_request(feedback, view)
         request.sequence = agents.sequence + 1
         return agents.stub.Step, request
 

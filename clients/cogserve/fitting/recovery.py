@@ -19,11 +19,10 @@ from cogserve.storage.display import Displayed
 from cogserve.storage.summary import as_text
 from cogserve.transport.cohorts import Environment
 from cogserve.transport.connections import Services
-from cogserve_api.arrays import Floats, pack
+from cogserve_api.arrays import Floats
 from cogserve_api.features import STIMULUS
 from cogserve_api.options import digest
-from cogserve_api.v1.agent_pb2 import StepResponse
-from cogserve_api.v1.play_pb2 import Feedback, Situation
+from cogserve_api.play import Feedback, Reply, View
 from cogserve_specs.base import InputError, TaskSpec
 from cogserve_specs.data_spec import DataSpec
 from cogserve_specs.fit import CHANCE, Candidate, Recovery
@@ -88,14 +87,13 @@ def setting_of_task(task: TaskSpec, services: Services) -> Setting:
     with Environment(services[task.service], task, np.arange(_PILOTS, dtype=np.uint64)) as environment:
         info, options = environment.task, environment.options
 
-        def at_random(feedback: Feedback | None, situation: Situation) -> StepResponse:
-            offered = options.count[options.unpack(situation.option_sets, len(situation.members) // 4)]
-            return StepResponse(choices=pack(random.integers(offered), np.int32))
+        def at_random(feedback: Feedback | None, view: View) -> Reply:
+            return random.integers(options.count[view.option_set]), None
 
         loop = Loop(environment, at_random)
         loop.start(np.arange(_PILOTS), episodes=_PILOT_STEPS)
         for _ in range(_PILOT_STEPS):
-            rewards.append(np.frombuffer(loop.advance()[0].feedback.reward))
+            rewards.append(loop.advance()[0].feedback.reward)
     met = setting_of(task.kind, list(info.actions), np.concatenate(rewards), info.forgone)
     if not info.HasField("reward_low"):
         info.reward_low, info.reward_high = met.task.reward_low, met.task.reward_high

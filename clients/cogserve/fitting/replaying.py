@@ -137,18 +137,10 @@ class Replays:
             column = column_of(environment.task, STIMULUS)
             loop.start(np.arange(len(keys)), episodes=max(environment.task.cases, 1))
             for step in range(lengths.max()):
-                situation, choices, feedback = loop.advance()[0]
-                lanes = np.frombuffer(situation.members, np.int32).astype(np.int64)
-                chosen = options.first[options.unpack(situation.option_sets, len(lanes))] + np.frombuffer(
-                    choices, np.int32
-                )
-                shown = np.zeros(len(lanes), np.int64)
-                if column is not None:
-                    shown = stimuli.places(
-                        np.frombuffer(situation.observation).reshape(len(lanes), -1)[:, column]
-                    )
+                (lanes, observation, sets), choices, feedback = loop.advance()[0]
+                shown = np.zeros_like(lanes) if column is None else stimuli.places(observation[:, column])
                 kept = step < lengths[lanes]
-                columns = action_of[options.action[chosen]], np.frombuffer(feedback.reward), shown
+                columns = action_of[options.action[options.chosen(sets, choices)]], feedback.reward, shown
                 yield lanes[kept], step, [each[kept] for each in columns]
 
 

@@ -18,15 +18,11 @@ def inspect(session: Session, member: int) -> Any:
     ]
     for loop, _ in tests(session, np.array([member]), task.cases, "strategy"):
         while loop.playing:
-            turn = loop.advance()[0]
-            lanes, choices = (
-                np.frombuffer(each, np.int32) for each in (turn.situation.members, turn.choices)
-            )
-            chosen = options.first[options.unpack(turn.situation.option_sets, len(lanes))] + choices
-            outcomes = np.frombuffer(turn.feedback.outcomes).reshape(len(lanes), -1)
-            tilts = outcomes[:, list(task.outcomes).index("tilt")]
-            rewards = np.frombuffer(turn.feedback.reward)
-            for lane, row, tilt, reward in zip(lanes, chosen, tilts, rewards, strict=True):
+            view, choices, feedback = loop.advance()[0]
+            assert feedback.outcomes is not None
+            chosen = options.chosen(view.option_set, choices)
+            tilts = feedback.outcomes[:, list(task.outcomes).index("tilt")]
+            for lane, row, tilt, reward in zip(view.members, chosen, tilts, feedback.reward, strict=True):
                 cases[lane]["path"].append([options.labels[row], int(tilt)])
                 cases[lane]["solved"] = bool(reward > 0)
     return {"cases": cases, "landmarks": {each.name: each.value * task.cases for each in task.landmarks}}

@@ -7,17 +7,18 @@ import numpy as np
 
 from cogserve.transport.cohorts import Environment
 from cogserve_api.arrays import AnyArray, Floats, Ints
-from cogserve_api.v1.agent_pb2 import StepResponse
-from cogserve_api.v1.play_pb2 import Feedback, Situation
+from cogserve_api.play import Feedback, Reply, View
 
-Player: TypeAlias = Callable[[Feedback | None, Situation], StepResponse]
+Player: TypeAlias = Callable[[Feedback | None, View], Reply]
+
+_ONE = np.ones((), np.int32)  # numpy adds it in half the time that it takes to add 1
 
 
 class Turn(NamedTuple):
     """One step of every lane that was playing."""
 
-    situation: Situation
-    choices: bytes
+    view: View
+    choices: Ints
     feedback: Feedback
 
 
@@ -35,40 +36,40 @@ class Loop:
 
     def __init__(self, environment: Environment, player: Player) -> None:
         self.environment, self.player = environment, player
-        self.situation, self.choices = Situation(), b""
+        self.choices = nobody = np.zeros(0, np.int64)
+        self.view = View(nobody, np.zeros((0, len(environment.task.observation))), nobody)
         self.episode = np.ones(environment.size, np.int32)
         self.step = np.zeros(environment.size, np.int32)
         self.total_reward = np.zeros(environment.size)
 
     @property
     def playing(self) -> bool:
-        return bool(self.choices)
+        return len(self.choices) > 0
 
     def start(self, lanes: Ints, episodes: int, cases: Ints | None = None) -> None:
-        self.situation = self.environment.reset(lanes, episodes, cases)
-        self.choices = self.player(None, self.situation).choices
+        self.view = self.environment.reset(lanes, episodes, cases)
+        self.choices, _ = self.player(None, self.view)
 
     def advance(self) -> tuple[Turn, Endings | None]:
-        situation, choices, members = self.situation, self.choices, self.situation.members
-        reply = self.environment.act(members, choices)
-        feedback = reply.feedback
-        answer = self.player(feedback, reply.situation)
-        self.situation, self.choices = reply.situation, answer.choices
-
-        everyone = len(members) == 4 * len(self.step)
-        lanes = slice(None) if everyone else np.frombuffer(members, np.int32).astype(np.int64)
-        self.step[lanes] += 1
-        self.total_reward[lanes] += np.frombuffer(feedback.reward)
-        turn = Turn(situation, choices, feedback)
-        if not feedback.final.members:
+        view, choices = self.view, self.choices
+        feedback, self.view, measures = self.environment.act(view.members, choices)
+        self.choices, agent_measures = self.player(feedback, self.view)
+        if len(choices) == len(self.step):  # everybody, for whom indexing would take most of the time
+            self.step += _ONE
+            self.total_reward += feedback.reward
+        else:
+            self.step[view.members] += _ONE
+            self.total_reward[view.members] += feedback.reward
+        turn = Turn(view, choices, feedback)
+        if not feedback.final:
             return turn, None
 
-        ended = np.frombuffer(feedback.final.members, np.int32).astype(np.int64)
+        ended = feedback.final.members
         scores = np.empty((len(ended), 2 + len(self.environment.task.measures)))
-        scores[:, 0], scores[:, 1] = self.step[ended], self.total_reward[ended]
-        scores[:, 2:] = np.frombuffer(reply.measures).reshape(len(ended), -1)
-        agent_measures = np.frombuffer(answer.measures).reshape(len(ended), -1)
+        scores[:, 0], scores[:, 1], scores[:, 2:] = self.step[ended], self.total_reward[ended], measures
+        if agent_measures is None:
+            agent_measures = np.zeros((len(ended), 0))
         endings = Endings(ended, self.episode[ended], scores, agent_measures)
-        self.episode[ended] += 1
+        self.episode[ended] += _ONE
         self.step[ended] = self.total_reward[ended] = 0
         return turn, endings

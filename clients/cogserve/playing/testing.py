@@ -10,8 +10,7 @@ from cogserve.playing.session import Session
 from cogserve.transport.cohorts import Agents, Environment
 from cogserve_api.arrays import Ints, Keys
 from cogserve_api.options import digest
-from cogserve_api.v1.agent_pb2 import StepResponse
-from cogserve_api.v1.play_pb2 import Feedback, Situation
+from cogserve_api.play import Feedback, Reply, View
 
 _STEPS_IN_MEMORY = 2_000_000
 _EPISODE_STRIDE, _STEP_STRIDE = np.uint64(0xD1342543DE82EF95), np.uint64(0xA0761D6478BD642F)
@@ -48,11 +47,10 @@ def tests(
 
 
 def _greedy(agents: Agents, member: Ints, keys: Keys) -> Player:
-    def play(feedback: Feedback | None, situation: Situation) -> StepResponse:
-        if not situation.members:
-            return StepResponse()
-        lanes = np.frombuffer(situation.members, np.int32)
+    def play(feedback: Feedback | None, view: View) -> Reply:
+        if not len(lanes := view.members):
+            return lanes, None
         keys[lanes] += _STEP_STRIDE
-        return StepResponse(choices=agents.evaluate(member[lanes], situation, keys[lanes]))
+        return agents.evaluate(View(member[lanes], view.observation, view.option_set), keys[lanes]), None
 
     return play

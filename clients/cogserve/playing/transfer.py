@@ -7,8 +7,8 @@ import numpy as np
 
 from cogserve.playing.loop import Player
 from cogserve.transport.cohorts import Agents
-from cogserve_api.v1.agent_pb2 import StepResponse
-from cogserve_api.v1.play_pb2 import Feature, Feedback, Situation, TaskInfo
+from cogserve_api.play import Feedback, Reply, View
+from cogserve_api.v1.play_pb2 import Feature, TaskInfo
 from cogserve_specs.base import InputError
 
 
@@ -45,14 +45,12 @@ def player_on(task: TaskInfo, agents: Agents) -> Player:
         return agents.step
     columns = [agents.task.actions[:].index(label) for label in task.actions]
 
-    def play(feedback: Feedback | None, situation: Situation) -> StepResponse:
-        if not feedback:
-            return agents.step(None, situation)
-        forgone, widened = np.full((len(feedback.ending), len(agents.task.actions)), np.nan), Feedback()
-        forgone[:, columns] = np.frombuffer(feedback.forgone).reshape(len(forgone), -1)
-        widened.CopyFrom(feedback)
-        widened.forgone = forgone.tobytes()
-        return agents.step(widened, situation)
+    def play(feedback: Feedback | None, view: View) -> Reply:
+        if feedback:
+            forgone = np.full((len(feedback.members), len(agents.task.actions)), np.nan)
+            forgone[:, columns] = feedback.forgone
+            feedback = feedback._replace(forgone=forgone)
+        return agents.step(feedback, view)
 
     return play
 

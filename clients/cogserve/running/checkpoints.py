@@ -50,11 +50,11 @@ def latest(session: Session, folder: Path) -> tuple[Progression, Recorder]:
         ) from None
     recorder = Recorder(session, folder, int(arrays["spills"][0]))
     schedule = Progression(session, recorder)
-    schedule.resume(take_nested(arrays, "position"))
-    for name, cohort in (("task", session.environment), ("agents", session.agents)):
-        pieces = take_nested(arrays, name)
-        cohort.restore(b"".join(pieces[start].tobytes() for start in sorted(pieces)))
-    session.environment.fetch_option_sets(schedule.loop.situation.option_sets)
+    task, agents = (
+        b"".join(piece.tobytes() for _, piece in sorted(take_nested(arrays, name).items()))
+        for name in ("task", "agents")
+    )
+    schedule.resume(take_nested(arrays, "position"), task, agents)
     return schedule, recorder
 
 

@@ -12,7 +12,7 @@ from cogserve.playing.transfer import player_on
 from cogserve.priming.lessons import prime
 from cogserve.running.means import Means
 from cogserve.running.recorder import Recorder
-from cogserve_api.arrays import AnyArray, Floats, Ints
+from cogserve_api.arrays import AnyArray, Floats, Ints, pack, unpack_indices
 from cogserve_api.sealed import blob, parse, take_blob
 from cogserve_api.v1.play_pb2 import Situation
 from cogserve_specs.phases import Phase
@@ -62,16 +62,19 @@ class Progression:
         return float((self.phase_number + within) / len(phases))
 
     def position(self) -> dict[str, AnyArray]:
-        counters = np.array([self.phase_number, self.dealt])
-        pending = {"situation": blob(self.loop.situation), "choices": blob(self.loop.choices)}
+        counters, situation = np.array([self.phase_number, self.dealt]), Situation()
+        self.loop.environment.packer.write_view(self.loop.view, situation)
+        pending = {"situation": blob(situation), "choices": blob(pack(self.loop.choices, np.int32))}
         return {"counters": counters, **pending, **self._arrays()}
 
-    def resume(self, position: dict[str, AnyArray]) -> None:
-        """Before the cohorts are restored, since it says which phase's task was saved."""
+    def resume(self, position: dict[str, AnyArray], task: bytes, agents: bytes) -> None:
+        """`task` and `agents` are the cohorts' snapshots."""
         self._enter(int(position["counters"][0]))
+        self.session.environment.restore(task)
+        self.session.agents.restore(agents)
         self.primed, self.dealt = True, int(position["counters"][1])
-        self.loop.situation = parse(Situation, take_blob(position, "situation"))
-        self.loop.choices = take_blob(position, "choices")
+        self.loop.view = self.loop.environment.read_view(parse(Situation, take_blob(position, "situation")))
+        self.loop.choices = unpack_indices(take_blob(position, "choices"), "choices")
         for name, values in self._arrays().items():
             values[...] = position[name]
 

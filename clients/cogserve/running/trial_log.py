@@ -16,9 +16,17 @@ from cogserve.running.trial_table import final_columns, name_of_set, step_column
 from cogserve.transport.cohorts import Environment
 from cogserve_api.arrays import GOES_ON, TERMINATED, TRUNCATED, AnyArray, Ints, grown
 from cogserve_api.features import Words
+from cogserve_api.play import Feedback
 
 _SHORT_TAPE, _LONG_TAPE = 1 << 20, 1 << 26
 _NUMBERS = ("observation", "outcomes", "bonus", "forgone")
+_FIELDS: dict[str, type[np.generic]] = {
+    "chosen": np.int32,  # rows of the option table
+    "ending": np.uint8,
+    "withheld": np.uint8,
+    **dict.fromkeys(("reward", "final", *_NUMBERS), np.float64),
+}
+_NUMBERS_WAITING = 1000
 
 
 class TrialLog:
@@ -26,32 +34,18 @@ class TrialLog:
         """`episode` and `step` say where each lane stands before the first turn."""
         self.task, self.options = environment.task, environment.options
         self.episode, self.step = episode.astype(np.int32), step.astype(np.int32)
-        self._lanes: list[bytes] = []  # of each turn
-        self._option_sets: list[bytes] = []
-        self._packed: defaultdict[str, _Tape] = defaultdict(_Tape)
+        self._waiting: list[Turn] = []
+        self._rows_waiting, self._most_waiting = 0, _NUMBERS_WAITING // (1 + len(self.task.observation))
+        self._lanes: list[Ints] = []  # of each turn
+        self._tapes: defaultdict[str, _Tape] = defaultdict(_Tape)
         self.bytes = 0
 
     def add(self, turn: Turn) -> None:
-        situation, feedback, packed = turn.situation, turn.feedback, self._packed
-        lanes, sets = feedback.members, situation.option_sets
-        same_lanes = bool(self._lanes) and lanes == self._lanes[-1]
-        self._lanes.append(self._lanes[-1] if same_lanes else lanes)
-        self._option_sets.append(sets)
-        self.bytes += 100 + len(sets) + (0 if same_lanes else 4 * len(lanes))  # sorting takes room too
-        for name, data in (
-            ("choices", turn.choices),
-            ("observation", situation.observation),
-            ("final", feedback.final.observation),
-            ("reward", feedback.reward),
-            ("ending", feedback.ending),
-            ("withheld", feedback.withheld),
-            ("outcomes", feedback.outcomes),
-            ("bonus", feedback.bonus),
-            ("forgone", feedback.forgone),
-        ):
-            if data:
-                packed[name].write(data)
-                self.bytes += len(data)
+        """Small turns wait, to be written many at once."""
+        self._waiting.append(turn)
+        self._rows_waiting += len(turn.choices)
+        if self._rows_waiting > self._most_waiting:
+            self._write_waiting()
 
     def rows(self) -> list[dict[str, Any]]:
         """The trial table's rows, from `episode` on."""
@@ -59,8 +53,9 @@ class TrialLog:
 
     def stretches(self) -> tuple[Ints, dict[str, Any]]:
         """The lane of each stretch, and the columns. They are in order of lane, then time."""
+        self._write_waiting()
         order = _Order(self._lanes)
-        ending = order.of(self._field("ending", np.uint8))
+        ending = order.of(self._field("ending"))
         is_last = ending != GOES_ON
         is_last[order.lane_ends - 1] = True
         last = np.flatnonzero(is_last)
@@ -72,7 +67,7 @@ class TrialLog:
         blocks = [self._field(name).reshape(len(ending), -1) for name in _NUMBERS]
         numbers = [order.of(column) for block in blocks for column in block.T]
         if self.task.withheld:
-            numbers.append(1.0 - order.of(self._field("withheld", np.uint8)))
+            numbers.append(1.0 - order.of(self._field("withheld")))
         for column, feature in enumerate(self.task.observation):
             if feature.labels:
                 numbers[column] = _text(Words.of(feature.labels).places(numbers[column]), feature.labels[:])
@@ -91,44 +86,63 @@ class TrialLog:
             **{name: final[feature] for name, feature in final_columns(self.task).items()},
         }
 
+    def _write_waiting(self) -> None:
+        if not self._waiting:
+            return
+        views, chosen, feedback = zip(*self._waiting, strict=True)
+        lanes, observation, sets = zip(*views, strict=True)
+        fields = dict(zip(Feedback._fields, zip(*feedback, strict=True), strict=True))
+        if len(self.options) > 1:
+            chosen = (self.options.first[np.concatenate(sets)] + np.concatenate(chosen),)
+        final = tuple(each.observation for each in fields["final"] if each)
+        fields |= {"chosen": chosen, "observation": observation, "final": final}
+        for name, dtype in _FIELDS.items():
+            if parts := [each for each in fields[name] if each is not None]:
+                self.bytes += self._tapes[name].write(parts, dtype)
+        for each in lanes:
+            is_new = not (self._lanes and each is self._lanes[-1])
+            self.bytes += 16 + is_new * (100 + 2 * each.nbytes)  # sorting takes room too
+            self._lanes.append(each)
+        self._waiting, self._rows_waiting = [], 0
+
     def _choices(self, order: "_Order") -> tuple[Any, Any]:
         """The label of each choice, and the name of the set that it was made from."""
-        options, positions = self.options, self._field("choices", np.int32)
-        if len(set(self._option_sets)) == 1 and len(self._option_sets[0]) == 8:
-            only = options.unpack(self._option_sets[0], 1)[0]
-            labels = options.labels[options.rows(only)]
-            chosen = order.of(positions.astype(_code_type(labels)))
-            return _text(chosen, labels), _text(np.zeros(len(chosen), np.int8), [name_of_set(options, only)])
-        turns = zip(self._option_sets, self._lanes, strict=True)
-        shown = np.concatenate([options.unpack(ids, len(lanes) // 4) for ids, lanes in turns])
-        sets, set_place = np.unique(order.of(shown), return_inverse=True)
-        rows, row_place = np.unique(order.of(options.first[shown] + positions), return_inverse=True)
-        labels, names = [options.labels[row] for row in rows], [name_of_set(options, each) for each in sets]
-        return _text(row_place, labels), _text(set_place, names)
+        options, chosen = self.options, self._field("chosen")
+        if len(options) == 1:
+            rows, place = np.arange(len(options.labels)), order.of(chosen.astype(_code_type(options.labels)))
+            shown = _text(np.zeros(len(place), np.int8), [name_of_set(options, 0)])
+        else:
+            rows, place = np.unique(order.of(chosen), return_inverse=True)
+            sets, set_of_row = np.unique(options.sets_of(rows), return_inverse=True)
+            shown = _text(set_of_row[place], [name_of_set(options, each) for each in sets])
+        return _text(place, [options.labels[row] for row in rows]), shown
 
     def _final_observations(self, order: "_Order", last: Ints) -> AnyArray:
         """A row for each feature. It is NaN for a stretch whose episode goes on."""
         if not (features := len(self.task.observation)):
             return np.zeros((0, len(last)))
-        ended = self._field("ending", np.uint8) != GOES_ON
+        ended = self._field("ending") != GOES_ON
         known = np.vstack([np.full(features, np.nan), self._field("final").reshape(-1, features)])
         return known[order.of(ended.cumsum() * ended)[last]].T.copy()
 
-    def _field(self, name: str, dtype: type[np.generic] = np.float64) -> AnyArray:
-        return self._packed[name].read().view(dtype)
+    def _field(self, name: str) -> AnyArray:
+        return self._tapes[name].read().view(_FIELDS[name])
 
 
 class _Tape:
-    """Bytes laid end to end. Numpy asks for huge pages, so this fills in half the time of a `bytearray`."""
+    """Numbers laid end to end. Numpy asks for huge pages, so this fills in half the time of a `bytearray`."""
 
     def __init__(self) -> None:
         self._held, self._length = np.zeros(0, np.uint8), 0
 
-    def write(self, data: bytes) -> None:
-        start, end = self._length, self._length + len(data)
+    def write(self, parts: list[AnyArray], dtype: type[np.generic]) -> int:
+        """Returns the bytes that they take."""
+        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        start, end = self._length, self._length + values.size * np.dtype(dtype).itemsize
         if end > len(self._held):  # pages cost nothing until used, and every move costs new ones
             self._held = grown(self._held, _LONG_TAPE if _SHORT_TAPE < end < _LONG_TAPE else end)
-        self._held.data[start:end], self._length = data, end
+        self._held[start:end].view(dtype)[:], self._length = values.ravel(), end
+        return end - start
 
     def read(self) -> AnyArray:
         return self._held[: self._length]
@@ -137,13 +151,12 @@ class _Tape:
 class _Order:
     """From the order of play to the order of lane, then time."""
 
-    def __init__(self, lanes_of_turns: list[bytes]) -> None:
-        self._turns, self._sorting = len(lanes_of_turns), None
-        if lanes_of_turns.count(lanes_of_turns[0]) == self._turns:
-            self.lanes = np.frombuffer(lanes_of_turns[0], np.int32).astype(np.int64)
+    def __init__(self, lanes_of_turns: list[Ints]) -> None:
+        self._turns, self._sorting, self.lanes = len(lanes_of_turns), None, lanes_of_turns[0]
+        if all(each is self.lanes or np.array_equal(each, self.lanes) for each in lanes_of_turns):
             steps = np.full(len(self.lanes), self._turns)
         else:
-            played = np.frombuffer(b"".join(lanes_of_turns), np.int32)
+            played = np.concatenate(lanes_of_turns, dtype=np.int32)
             self._sorting, counts = by_lane(played), np.bincount(played)
             self.lanes = np.flatnonzero(counts)
             steps = counts[self.lanes]

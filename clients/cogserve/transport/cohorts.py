@@ -1,24 +1,40 @@
-"""The client's handles on cohorts, which number their requests and relay option sets."""
+"""The client's handles on cohorts, which number their requests and relay option sets.
+
+A cohort in this process is stepped directly, since a small one's step takes less time than its messages do.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 from uuid import uuid4
 
 import numpy as np
 
 from cogserve.transport.connections import Connection
-from cogserve_api.arrays import CHUNK_BYTES, AnyArray, Floats, Ints, Keys, from_message, pack, unpack
+from cogserve.transport.direct import DirectTask
+from cogserve_api.arrays import (
+    CHUNK_BYTES,
+    AnyArray,
+    Floats,
+    Ints,
+    Keys,
+    from_message,
+    pack,
+    unpack,
+    unpack_indices,
+)
 from cogserve_api.errors import ServiceError
 from cogserve_api.options import OptionTable
+from cogserve_api.play import Answer, Feedback, Reply, View
+from cogserve_api.play_messages import Packer, read_measures
 from cogserve_api.v1 import agent_pb2, cohort_pb2, environment_pb2
 from cogserve_api.v1.agent_pb2_grpc import AgentServiceStub
 from cogserve_api.v1.cohort_pb2_grpc import CohortServiceStub
 from cogserve_api.v1.environment_pb2_grpc import EnvironmentServiceStub
-from cogserve_api.v1.play_pb2 import Feedback, Situation, TaskInfo
+from cogserve_api.v1.play_pb2 import Situation, TaskInfo
 from cogserve_specs.base import AgentSpec, TaskSpec
 
-Reply = TypeVar("Reply")
+Response = TypeVar("Response")
 
 _SETS_PER_CALL = 16
 
@@ -27,6 +43,7 @@ class OpenCohort:
     def __init__(self, connection: Connection, cohort_id: str | None) -> None:
         self.connection, self.id = connection, cohort_id or uuid4().hex
         self.sequence = 0
+        self._direct: Any = None
         self._lifecycle = connection.stub(CohortServiceStub)
 
     def __enter__(self) -> Self:
@@ -36,7 +53,7 @@ class OpenCohort:
         with suppress(ServiceError):  # a service that cannot be reached reaps the cohort by itself
             self.close()
 
-    def change(self, method: Callable[[Any], Reply], request: Any) -> Reply:
+    def change(self, method: Callable[[Any], Response], request: Any) -> Response:
         """Send a request that changes the cohort, under the next sequence number."""
         request.sequence = self.sequence + 1
         reply = method(request)
@@ -56,13 +73,20 @@ class OpenCohort:
             piece = snapshot[offset : offset + CHUNK_BYTES]
             request = cohort_pb2.RestoreRequest(cohort=self.id, offset=offset, data=piece, size=len(snapshot))
             self.change(self._lifecycle.Restore, request)
+        self._connect()
 
     def close(self) -> None:
         self._lifecycle.Close(cohort_pb2.CloseRequest(cohort=self.id))
+        self._direct = None
+
+    def _connect(self) -> None:
+        """Called once the cohort is made or restored. Option sets are no part of a snapshot."""
 
 
 class Environment(OpenCohort):
     """A copy of a task for each member."""
+
+    _direct: DirectTask | None
 
     def __init__(
         self,
@@ -80,25 +104,39 @@ class Environment(OpenCohort):
         )
         self.task = self.stub.CreateEnvironment(request).task
         self.options = OptionTable(self.task) if options is None else options
+        self.packer = Packer(self.task, self.options, self.size)
         self._fetched_last = b""
+        self._connect()
 
-    def reset(self, members: Ints, episodes: int, cases: Ints | None = None) -> Situation:
+    def reset(self, members: Ints, episodes: int, cases: Ints | None = None) -> View:
+        if self._direct:
+            return self._direct.reset(members, episodes, cases)
         request = environment_pb2.ResetRequest(
             cohort=self.id, members=pack(members, np.int32), episodes=episodes
         )
         if cases is not None:
             request.cases = pack(cases, np.int32)
-        situation: Situation = self.change(self.stub.Reset, request).situation
-        self.fetch_option_sets(situation.option_sets)
-        return situation
+        return self.read_view(self.change(self.stub.Reset, request).situation)
 
-    def act(self, members: bytes, choices: bytes) -> environment_pb2.ActResponse:
-        request = environment_pb2.ActRequest(cohort=self.id, members=members, choices=choices)
-        reply: environment_pb2.ActResponse = self.change(self.stub.Act, request)
-        self.fetch_option_sets(reply.situation.option_sets + reply.feedback.final.option_sets)
-        return reply
+    def act(self, members: Ints, choices: Ints) -> Answer:
+        if self._direct:
+            return self._direct.act(members, choices)
+        reply = self.change(self.stub.Act, self.act_request(members, choices))
+        self._fetch(reply.situation.option_sets + reply.feedback.final.option_sets)
+        if not (feedback := self.packer.read_feedback(reply.feedback)):
+            raise ServiceError("feedback.members: the task answered nobody")
+        view = self.packer.read_view(reply.situation, "situation")
+        return feedback, view, read_measures(reply.measures, feedback, len(self.task.measures))
 
-    def fetch_option_sets(self, packed_ids: bytes) -> None:
+    def act_request(self, members: Ints, choices: Ints) -> environment_pb2.ActRequest:
+        packed = self.packer.pack_members(members)
+        return environment_pb2.ActRequest(cohort=self.id, members=packed, choices=pack(choices, np.int32))
+
+    def read_view(self, message: Situation) -> View:
+        self._fetch(message.option_sets)
+        return self.packer.read_view(message, "situation")
+
+    def _fetch(self, packed_ids: bytes) -> None:
         if packed_ids == self._fetched_last:
             return
         ids = dict.fromkeys(np.frombuffer(packed_ids, np.uint64).tolist())
@@ -110,6 +148,10 @@ class Environment(OpenCohort):
             for option_set in self.stub.GetOptionSets(request).option_sets:
                 self.options.receive(option_set)
         self._fetched_last = packed_ids
+
+    def _connect(self) -> None:
+        hosted = self.connection.hosted(self.id)
+        self._direct = hosted and DirectTask(hosted, self.options)
 
 
 class Agents(OpenCohort):
@@ -138,18 +180,32 @@ class Agents(OpenCohort):
             task=self.task,
         )
         self.measures = list(self.stub.CreateAgent(request).measures)
+        self.packer = Packer(self.task, self.options, self.size)
+        self._connect()
 
-    def step(self, feedback: Feedback | None, situation: Situation) -> agent_pb2.StepResponse:
+    def step(self, feedback: Feedback | None, view: View) -> Reply:
         self.send_option_sets()
-        request = agent_pb2.StepRequest(cohort=self.id, feedback=feedback, situation=situation)
-        return self.change(self.stub.Step, request)
+        if self._direct:
+            return cast(Reply, self._direct.step(feedback, view))
+        reply = self.change(self.stub.Step, self.step_request(feedback, view))
+        choices = unpack_indices(reply.choices, "choices", len(view.members))
+        return choices, read_measures(reply.measures, feedback, len(self.measures))
 
-    def evaluate(self, members: Ints, situation: Situation, keys: Keys) -> bytes:
-        """The greedy choices of these members, each in its row of the situation."""
+    def step_request(self, feedback: Feedback | None, view: View) -> agent_pb2.StepRequest:
+        request = agent_pb2.StepRequest(cohort=self.id)
+        if feedback:
+            self.packer.write_feedback(feedback, request.feedback)
+        self.packer.write_view(view, request.situation)
+        return request
+
+    def evaluate(self, view: View, keys: Keys) -> Ints:
+        """Greedy choices. A member may have many rows, each with its own key."""
         self.send_option_sets()
-        request = agent_pb2.EvaluateRequest(cohort=self.id, situation=situation, keys=keys.tobytes())
-        request.situation.members = pack(members, np.int32)
-        return self.stub.Evaluate(request).choices
+        if self._direct:
+            return cast(Ints, self._direct.evaluate(view, keys))
+        request = agent_pb2.EvaluateRequest(cohort=self.id, keys=keys.tobytes())
+        self.packer.write_view(view, request.situation)
+        return unpack_indices(self.stub.Evaluate(request).choices, "choices", len(keys))
 
     def teach(self, members: Ints, **lesson: Any) -> None:
         """The keyword names one kind of `TeachRequest.lesson`."""
@@ -176,11 +232,8 @@ class Agents(OpenCohort):
         reply = self.stub.Measure(agent_pb2.MeasureRequest(cohort=self.id, members=pack(members, np.int32)))
         return unpack(reply.measures, np.float64, "measures", len(members), len(self.measures))
 
-    def restore(self, snapshot: bytes) -> None:
-        super().restore(snapshot)
-        self._sets_sent = 0  # option sets are no part of a snapshot
-
     def send_option_sets(self) -> None:
+        """In order, so that the agents number them as we do."""
         while self._sets_sent < len(self.options):
             request, sent = agent_pb2.AddOptionSetsRequest(cohort=self.id), self._sets_sent
             while sent < len(self.options) and request.ByteSize() < CHUNK_BYTES:
@@ -188,3 +241,7 @@ class Agents(OpenCohort):
                 sent += 1
             self.stub.AddOptionSets(request)
             self._sets_sent = sent
+            assert not self._direct or len(self._direct.options) == sent, "a learner added an option set"
+
+    def _connect(self) -> None:
+        self._direct, self._sets_sent = self.connection.hosted(self.id), 0

@@ -54,9 +54,13 @@ class Connection:
     def impatient(self) -> "Connection":
         return self
 
+    def hosted(self, cohort: str) -> Any:
+        """The cohort itself, if it is in this process."""
+        return None
+
 
 class Embedded(Connection):
-    """The same service code and the same messages, without a socket."""
+    """The same service code, without a socket."""
 
     def __init__(self, service: str) -> None:
         from cogserve.transport import hosting
@@ -73,6 +77,10 @@ class Embedded(Connection):
             return handle(request, None)
 
         return call
+
+    def hosted(self, cohort: str) -> Any:
+        with self.host.cohorts.entry(cohort) as entry:
+            return entry.hosted
 
 
 class Remote(Connection):

@@ -1,25 +1,29 @@
-"""A learner behind the protocol: it checks requests, and remembers each decision until its feedback."""
+"""A cohort's learner in play: it checks what it is told, and makes whole transitions of it."""
 
 import numpy as np
 
 from cogserve_api import arrays
 from cogserve_api.arrays import (
+    Floats,
     Ints,
     Keys,
+    checked_numbers,
+    checked_payoffs,
     every,
-    pack,
-    unpack,
     unpack_endings,
     unpack_indices,
     unpack_numbers,
     unpack_payoffs,
 )
-from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
+from cogserve_api.errors import InvalidArgument, require
+from cogserve_api.play import Feedback, Reply, View
+from cogserve_api.play_messages import Packer
 from cogserve_api.sealed import nest, take_nested
 from cogserve_api.v1 import agent_pb2 as pb
 from cogserve_api.v1 import play_pb2
 from cogserve_services.interfaces import Situation, State, Store, Transitions, overwrite
-from cogserve_services.serving.hosted import Roster
+from cogserve_services.serving.decisions import Decisions
+from cogserve_services.serving.hosted import own_copy
 from cogserve_services.serving.hosted_learner import HostedLearner
 from cogserve_services.streams import open_streams
 from cogserve_specs.base import AgentSpec
@@ -31,52 +35,33 @@ class AgentCohort(HostedLearner):
     def __init__(
         self, spec: AgentSpec, keys: Keys, request: pb.CreateAgentRequest, store: Store | None
     ) -> None:
-        self.spec, self.size, self.roster = spec, len(keys), Roster(len(keys))
+        self.spec, self.size = spec, len(keys)
         self.start(request.task, keys, request.parameters, store)
         self.options, self.features = self.cohort.options, len(request.task.observation)
-        # Each member's latest decision.
-        self.observation = np.zeros((self.size, self.features))
-        self.option_set_id = np.zeros(self.size, np.uint64)
-        self.choice = np.zeros(self.size, np.int64)
-        self.awaits_feedback = np.zeros(self.size, np.bool_)
+        self.packer = Packer(request.task, self.options, self.size)
+        self.decisions = Decisions(self.size, self.features, self.options)
 
     def add_option_sets(self, request: pb.AddOptionSetsRequest) -> None:
         for option_set in request.option_sets:
             self.check_labels(option_set.labels, "option_sets.labels")
             self.options.receive(option_set)
 
-    def step(self, request: pb.StepRequest) -> pb.StepResponse:
-        reply = pb.StepResponse()
-        members = self.roster.read(request.situation.members, "situation.members")
-        situation = self._read_choosable(request.situation, len(members))
-        if len(answered := self.roster.read(request.feedback.members, "feedback.members")):
-            transitions = self._read_feedback(request.feedback, answered, members, situation)
-            if not request.feedback.withheld or self.learner.learns_without_feedback:
-                self.learner.learn(answered, transitions)
-            elif (shown := ~np.isnan(transitions.reward)).any():
-                self.learner.learn(answered[shown], transitions.rows(shown))
-            self.awaits_feedback[self.roster.index(answered)] = False
-            if self.learner.measures and request.feedback.final.members:
-                ended = answered[transitions.ending.nonzero()]
-                reply.measures = pack(self.learner.measure(ended), np.float64)
-        if len(members):
-            choices, rows = self.learner.choose(members, situation), self.roster.index(members)
-            self.observation[rows] = situation.observation
-            self.option_set_id[rows] = np.frombuffer(request.situation.option_sets, np.uint64)
-            self.choice[rows], self.awaits_feedback[rows] = choices, True
-            reply.choices = pack(choices, np.int32)
-        return reply
+    def step(self, feedback: Feedback | None, view: View) -> Reply:
+        members, situation = view.members, self._choosable(view)
+        measures = self._learn(feedback, members, situation) if feedback else None
+        if not len(members):
+            return np.zeros(0, np.int64), measures
+        choices = self.learner.choose(members, situation)
+        choices = own_copy(choices, np.int64, members.shape, "agent's choices")
+        self.decisions.note(members, situation, choices)
+        return choices, measures
 
-    def evaluate(self, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
-        members = unpack_indices(request.situation.members, "situation.members")
-        in_range = len(members) and 0 <= members.min() <= members.max() < self.size
-        require(in_range, f"situation.members: give one or more, from 0 to {self.size - 1}")
-        situation = self._read_choosable(request.situation, len(members))
-        streams = open_streams(unpack(request.keys, np.uint64, "keys", len(members)), "evaluation")
-        return pb.EvaluateResponse(choices=pack(self.learner.evaluate(members, situation, streams), np.int32))
+    def evaluate(self, view: View, keys: Keys) -> Ints:
+        choices = self.learner.evaluate(view.members, self._choosable(view), open_streams(keys, "evaluation"))
+        return own_copy(choices, np.int64, keys.shape, "agent's choices")
 
     def teach(self, request: pb.TeachRequest) -> pb.TeachResponse:
-        members = self.roster.read(request.members)
+        members = self.packer.read_members(request.members)
         require(len(members), "members: name one or more")
         match request.WhichOneof("lesson"):
             case "demonstration":
@@ -97,20 +82,18 @@ class AgentCohort(HostedLearner):
         return pb.TrainResponse(done=done, curves={name: arrays.to_message(curves[name]) for name in curves})
 
     def latest(self, member: int) -> Situation:
-        if not self.option_set_id[member]:
-            raise FailedPrecondition("member: it has not chosen yet")
-        return Situation(self.observation[[member]], self.options.find(self.option_set_id[[member]]))
+        return self.decisions.seen_by(np.array([member]))
 
     def arrays(self) -> State:
         return (
-            self._decisions()
+            self.decisions.state()
             | nest("parameters", self.cohort.parameters)
             | nest("learner", self.learner.state())
         )
 
     def weight(self) -> int:
-        own = [*self._decisions().values(), *self.cohort.parameters.values()]
-        return sum(values.nbytes for values in own) + self.learner.weight()
+        parameters = sum(values.nbytes for values in self.cohort.parameters.values())
+        return self.decisions.weight() + parameters + self.learner.weight()
 
     def adopt(self, saved: State) -> None:
         theirs, ours = take_nested(saved, "parameters"), self.cohort.parameters
@@ -119,7 +102,7 @@ class AgentCohort(HostedLearner):
         )
         require(same, "snapshot: it was taken from members with other parameters")
         self.learner.restore(take_nested(saved, "learner"))
-        overwrite(self._decisions(), saved)
+        overwrite(self.decisions.state(), saved)
 
     def _demonstrate(self, members: Ints, message: pb.Demonstration) -> None:
         steps = self._read_demonstration(message)
@@ -135,49 +118,46 @@ class AgentCohort(HostedLearner):
         elif kept.any():
             self.learner.watch(members, steps.rows(kept))
 
-    def _decisions(self) -> State:
-        return {
-            name: getattr(self, name)
-            for name in ("observation", "option_set_id", "choice", "awaits_feedback")
-        }
+    def _choosable(self, view: View) -> Situation:
+        """A learner gets copies, so that whatever it does to them leaves the results alone."""
+        if self.options.has_empty_set:
+            require(every(self.options.count[view.option_set]), "situation.option_sets: one of them is empty")
+        return Situation(checked_numbers(view.observation, "situation.observation"), view.option_set.copy())
+
+    def _learn(self, feedback: Feedback, shown: Ints, situation: Situation) -> Floats | None:
+        """Returns the learner's measures where episodes ended."""
+        members, learner = feedback.members, self.learner
+        transitions = self._transitions(feedback, shown, situation)
+        if feedback.withheld is None or learner.learns_without_feedback:
+            learner.learn(members, transitions)
+        elif (told := ~feedback.withheld).any():
+            learner.learn(members[told], transitions.rows(told))
+        self.decisions.answer(members)
+        if not feedback.final:
+            return None
+        shape = len(ended := feedback.final.members), len(learner.measures)
+        return own_copy(learner.measure(ended), np.float64, shape, "agent's measures")
+
+    def _transitions(self, feedback: Feedback, shown: Ints, situation: Situation) -> Transitions:
+        members, reward, ending, final, _, bonus, forgone, withheld = feedback
+        before, option = self.decisions.awaiting(members)
+        reward = checked_numbers(reward, "feedback.reward")
+        if bonus is not None:
+            reward += checked_numbers(bonus, "feedback.bonus")
+        if withheld is not None:
+            reward[withheld] = np.nan
+        if forgone is not None:
+            forgone = checked_payoffs(forgone, "feedback.forgone")
+        after = situation if members is shown else _rows_of(situation, shown, members, needed=ending == 0)
+        if final:
+            after, ended = Situation(after.observation.copy(), after.option_set.copy()), ending.nonzero()
+            after.observation[ended] = checked_numbers(final.observation, "feedback.final.observation")
+            after.option_set[ended] = final.option_set
+        return Transitions(before, option, reward, ending.copy(), after, forgone)
 
     def _read_situation(self, message: play_pb2.Situation, rows: int, field: str) -> Situation:
         observation = unpack_numbers(message.observation, f"{field}.observation", rows, self.features)
         return Situation(observation, self.options.unpack(message.option_sets, rows, f"{field}.option_sets"))
-
-    def _read_choosable(self, message: play_pb2.Situation, rows: int) -> Situation:
-        situation = self._read_situation(message, rows, "situation")
-        distinct = situation.option_set[: len(message.option_sets) // 8]
-        require(every(self.options.count[distinct]), "situation.option_sets: one of them is empty")
-        return situation
-
-    def _read_feedback(
-        self, feedback: play_pb2.Feedback, members: Ints, shown: Ints, situation: Situation
-    ) -> Transitions:
-        rows, theirs = len(members), self.roster.index(members)
-        if not every(self.awaits_feedback[theirs]):
-            raise FailedPrecondition("feedback.members: some have no decision that awaits feedback")
-        reward = unpack_numbers(feedback.reward, "feedback.reward", rows)
-        if feedback.bonus:
-            reward += unpack_numbers(feedback.bonus, "feedback.bonus", rows)
-        if feedback.withheld:
-            reward[unpack(feedback.withheld, np.uint8, "feedback.withheld", rows) > 0] = np.nan
-        forgone = None
-        if feedback.forgone:
-            actions = len(self.cohort.task.actions)
-            forgone = unpack_payoffs(feedback.forgone, "feedback.forgone", rows, actions)
-        ending = unpack_endings(feedback.ending, "feedback.ending", rows)
-        before = Situation(self.observation[theirs].copy(), self.options.find(self.option_set_id[theirs]))
-        option = self.options.chosen(before.option_set, self.choice[theirs])
-        after = situation if members is shown else _rows_of(situation, shown, members, needed=ending == 0)
-        if np.count_nonzero(ending) or feedback.final.members:
-            (ended,) = ending.nonzero()
-            named = feedback.final.members == pack(members[ended], np.int32)
-            require(named, "feedback.final: must hold those who ended")
-            final = self._read_situation(feedback.final, len(ended), "feedback.final")
-            after = Situation(after.observation.copy(), after.option_set.copy())
-            after.observation[ended], after.option_set[ended] = final
-        return Transitions(before, option, reward, ending, after, forgone)
 
     def _read_demonstration(self, message: pb.Demonstration) -> Transitions:
         choices = unpack_indices(message.choices, "demonstration.choices")

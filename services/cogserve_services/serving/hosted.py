@@ -1,16 +1,18 @@
 """What a server keeps under a cohort's id, and the checks on requests that every kind of it needs."""
 
 import json
+import math
 from abc import abstractmethod
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from pydantic import ValidationError
 
-from cogserve_api.arrays import Ints, Keys, every, pack, unpack, unpack_indices
-from cogserve_api.errors import FailedPrecondition, InvalidArgument, require
+from cogserve_api.arrays import Keys, Scalar, unpack
+from cogserve_api.errors import FailedPrecondition, InvalidArgument, ServiceError, require
 from cogserve_api.sealed import blob, take_blob
 from cogserve_services.interfaces import State, Stateful
 from cogserve_specs.base import AgentSpec, InputError, ServedSpec
@@ -102,25 +104,11 @@ def read_keys(data: bytes) -> Keys:
     return unpack(data, np.uint64, "keys")
 
 
-class Roster:
-    """Reads `members` fields. A run names the same members step after step, so the latest are kept."""
-
-    def __init__(self, size: int) -> None:
-        self.size, self._packed, self._members = size, b"", np.zeros(0, np.int64)
-
-    def read(self, packed: bytes, field: str = "members") -> Ints:
-        if packed != self._packed:
-            members = unpack_indices(packed, field)
-            if packed and not (
-                members[0] >= 0 and members[-1] < self.size and every(members[1:] > members[:-1])
-            ):
-                raise InvalidArgument(f"{field}: must be ascending, from 0 to {self.size - 1}")
-            self._packed, self._members = packed, members
-        return self._members
-
-    def pack(self, members: Ints) -> bytes:
-        return self._packed if members is self._members else pack(members, np.int32)
-
-    def index(self, members: Ints) -> Ints | slice:
-        """The same rows as `members`. Where those are everyone it is a slice, which gives views."""
-        return slice(None) if len(members) == self.size else members
+def own_copy(values: ArrayLike, dtype: type[Scalar], shape: tuple[int, ...], name: str) -> NDArray[Scalar]:
+    """Of what a task or a learner returned, which may be a view of its state, or in a plug-in misshapen."""
+    copy = np.array(values, dtype, order="C")
+    if copy.shape == shape:
+        return copy
+    if copy.size != math.prod(shape):
+        raise ServiceError(f"the {name} should have the shape {shape}, not {copy.shape}")
+    return copy.reshape(shape)

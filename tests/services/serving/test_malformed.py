@@ -144,7 +144,7 @@ def test_a_damaged_snapshot_with_a_good_checksum_is_refused_or_harmless(agent, t
         game = subject.game()
         game.play(8)
         snapshots = {cohort: cohort.snapshot() for cohort in (game.environment, game.cohort)}
-        pending = game.loop.situation, game.loop.choices
+        pending = game.loop.view, game.loop.choices
         for name in sorted(unseal(snapshots[game.cohort])) * 3:
             arrays = unseal(snapshots[game.cohort])
             arrays[name] = damaged(arrays[name], chance)
@@ -152,7 +152,7 @@ def test_a_damaged_snapshot_with_a_good_checksum_is_refused_or_harmless(agent, t
                 game.cohort.restore(seal(arrays))
                 if agent:
                     game.environment.restore(snapshots[game.environment])
-                game.loop.situation, game.loop.choices = pending
+                game.loop.view, game.loop.choices = pending
                 with np.errstate(all="ignore"):
                     for _ in range(3):
                         game.loop.advance()

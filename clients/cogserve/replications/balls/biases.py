@@ -15,7 +15,6 @@ from cogserve.report.plots import COLOURS, Key, Plot
 from cogserve.storage.summary import COUNT, SHARE, Bounds, interval, margin
 from cogserve.transport.cohorts import Environment
 from cogserve.transport.connections import Services
-from cogserve_api.arrays import pack
 from cogserve_specs.tasks.balls import BallsSpec
 
 FEW_PRETRAINED = 4
@@ -43,12 +42,12 @@ def _second_weighing(study: Study, weighing: str) -> dict[str, float]:
     with Environment(
         Services(dict(study.connect))["environment"], BallsSpec(), np.zeros(1, np.uint64)
     ) as task:
-        situation = task.reset(only, 1, cases=only)
+        view = task.reset(only, 1, cases=only)
         for label in ("6U v 6U" if weighing == "3LN v 3LN" else "4U v 4U", weighing):
-            rows = task.options.offered(situation)
-            reply = task.act(situation.members, pack([task.options.labels[rows].index(label)], np.int32))
-            situation = reply.situation
-        return dict(zip(task.task.outcomes, np.frombuffer(reply.feedback.outcomes), strict=True))
+            offered = task.options.labels[task.options.rows(view.option_set[0])]
+            feedback, view, _ = task.act(only, np.array([offered.index(label)]))
+        assert feedback.outcomes is not None
+        return dict(zip(task.task.outcomes, feedback.outcomes[0], strict=True))
 
 
 def biases(study: Study) -> Part:

@@ -73,12 +73,12 @@ class LiveAgent(HostedLearner):
         }
         spec = type(source.spec).model_validate(source.spec.model_dump() | own)
         ledger = LiveLedger(task=source.cohort.task, task_spec=task_spec)
-        if source.option_set_id[0]:
+        if (latest := source.decisions.state())["option_set_id"][0]:
             observation, (option_set,) = source.latest(0)
             ledger.options.CopyFrom(source.options.message(option_set))
             ledger.offered[:], ledger.observation[:] = ledger.options.labels, observation[0]
-            ledger.decisions, ledger.position = 1, source.choice[0]
-            ledger.awaits_result = bool(source.awaits_feedback[0])
+            ledger.decisions, ledger.position = 1, latest["choice"][0]
+            ledger.awaits_result = bool(latest["awaits_feedback"][0])
         learned = nest("learner", source.learner.state())
         return cls.restored(spec, {"keys": source.cohort.keys, "ledger": blob(ledger), **learned})
 
