@@ -4,6 +4,7 @@ Fastmath stays off, because it would let a member's arithmetic depend on its nei
 the GIL so that health checks answer, and are cached on disk so that a second run compiles nothing.
 """
 
+import gc
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, TypeVar, cast
@@ -17,6 +18,7 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import typeof_impl
 
 from cogserve_services.numerics.kernel_cache import cache_of
+from cogserve_services.numerics.linking import CalleeCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,9 +65,20 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
     cache_for: Callable[..., Any]
 
+    def compile(self, signature: Any) -> Any:
+        """Collecting garbage meanwhile would add an eighth."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if was_collecting:
+                gc.enable()
+
     @cached_property
     def _callee(self) -> Any:
-        twin = _Callee(self.py_func, targetoptions=self.targetoptions | {"no_cpython_wrapper": True})
+        options = self.targetoptions | {"no_cpython_wrapper": True}
+        twin = _Callee(self.py_func, targetoptions=options, pipeline_class=CalleeCompiler)
         twin._cache = self.cache_for(as_callee=True)
         return twin
 
