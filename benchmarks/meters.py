@@ -1,5 +1,7 @@
 """Measuring CPU time and memory, of this process and of the servers that it started."""
 
+import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -8,8 +10,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-
-import psutil
 
 from tests.processes import Process, Service
 
@@ -25,15 +25,29 @@ def started(*kinds: str) -> Iterator[dict[str, Service]]:
         yield services
 
 
+def served_seconds(servers: Sequence[Process]) -> float:
+    """So far, by Linux's CPU clock of each process. psutil's times move in steps of 10 ms."""
+    return sum(time.clock_gettime(~each.process.pid << 3 | 2) for each in servers)
+
+
 def cpu_seconds(work: Callable[[], object], servers: Sequence[Process] = ()) -> float:
+    """Of this process, the servers, and any command that the work runs to its end."""
+
     def used() -> float:
-        return time.process_time() + sum(
-            sum(psutil.Process(each.process.pid).cpu_times()[:2]) for each in servers
-        )
+        commands = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        return time.process_time() + commands + served_seconds(servers)
 
     before = used()
     work()
     return used() - before
+
+
+def python(*words: object, **environment: str) -> None:
+    """Run it with bytecode kept, as an install has it."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
+    done = subprocess.run([sys.executable, *map(str, words)], env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
 
 
 def wall_seconds(work: Callable[[], object]) -> float:
