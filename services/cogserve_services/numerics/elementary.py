@@ -5,8 +5,11 @@ library. Each lane does the same operations as the scalar code, so a value never
 """
 
 import math
+from typing import Any
 
+import numba
 import numpy as np
+from llvmlite import ir
 
 from cogserve_services.numerics.compiled import lean_kernel
 
@@ -41,5 +44,29 @@ def exp(x: float) -> float:
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     total = coefficients[0]
     for place in range(1, len(coefficients)):
-        total = total * x + coefficients[place]
+        total = _multiply_add(total, x, coefficients[place])
     return total
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a b + c, as one instruction if the processor has it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        double = values[0].type
+        kind = ir.FunctionType(double, [double] * 3)
+        return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [double], kind), values)
+
+    return numba.float64(numba.float64, numba.float64, numba.float64), generate
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def larger(typing: Any, a: Any, b: Any) -> Any:
+    """`max` for numbers that are not NaN, which lets a loop find the largest by vector instructions."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+        function = builder.module.declare_intrinsic("llvm.maxnum", [ir.DoubleType()], kind)
+        return builder.call(function, values, fastmath=("nnan", "nsz"))
+
+    return numba.float64(numba.float64, numba.float64), generate

@@ -91,13 +91,13 @@ def _compare(
     lines: Lines, instances: Instances, similarities: Similarities, history: int, unlike: Floats
 ) -> None:
     for k in range(len(unlike)):
-        pair = 0
+        pair, column = 0, similarities.column[k]
         for line in range(lines.of_history[history], lines.of_history[history + 1]):
-            offered = lines.features[lines.offers[line] : lines.offers[line + 1]]
+            offered = lines.features[lines.offers[line] : lines.offers[line + 1], column]
             for instance in range(lines.instances[line, 0], lines.instances[line, 1]):
                 own, pair = unlike[k, pair : pair + len(offered)], pair + len(offered)
                 own[:] = 0
-                add_unlikeness(similarities, k, instances.features[instance], offered, 1.0, own)
+                add_unlikeness(similarities, k, instances.features[instance, column], offered, 1.0, own)
 
 
 @lean_kernel

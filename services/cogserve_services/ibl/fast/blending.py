@@ -11,7 +11,7 @@ from cogserve_services.ibl.parameters import Parameters
 from cogserve_services.ibl.similarities import EQUALITY, LINEAR, QUADRATIC, RATIO_SQUARED, TABLE, Similarities
 from cogserve_services.ibl.tables import look_up, place_of
 from cogserve_services.numerics.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
-from cogserve_services.numerics.elementary import exp, log
+from cogserve_services.numerics.elementary import exp, larger, log
 from cogserve_services.streams import after, latest_draw
 
 
@@ -47,10 +47,12 @@ class Retrievals(NamedTuple):
 def workspace(options: int, instances: int, features: int) -> tuple[Probes, Retrievals]:
     whole, real = np.zeros((4, options + 1), np.uint64), np.empty((2, options))
     now, described = np.empty(options, np.int64), np.empty((options + 1, features))
-    each, streams = np.empty((5, instances)), np.empty(instances, np.uint64)
+    each, streams = np.empty((6, instances)), np.empty(instances, np.uint64)
+    if not features:
+        each[5] = 0  # the mismatch, which nothing then writes
     return (
         Probes(whole[0], described, whole[1], whole[2], now, real[0], whole[3], real[1]),
-        Retrievals(each[0], np.zeros(instances), each[1], streams, each[2], each[3], each[4]),
+        Retrievals(each[0], each[5], each[1], streams, each[2], each[3], each[4]),
     )
 
 
@@ -80,8 +82,8 @@ def blend(
     trace, mismatch, noise, stream, outcome, active, weight = retrieved
     edges = probes.edges
     for j in unsigned_range(0, count if len(similarities.kind) else unsigned(0)):
-        own = mismatch[edges[j] : edges[j + ONE]]
-        compare(memory, parameters, similarities, probes.member[j], probes.first[j], probes.features[j], own)
+        probe, own = (probes.member[j], probes.first[j], probes.features[j]), slice(edges[j], edges[j + ONE])
+        compare(memory, parameters, similarities, *probe, mismatch[own], active)
     for i in unsigned_range(0, edges[count]):
         active[i] = activation(trace[i], mismatch[i], noise[i], stream[i])
 
@@ -90,7 +92,7 @@ def blend(
         instances = unsigned_range(edges[j], edges[j + ONE])
         highest, coldness = -math.inf, 1 / parameters.temperature[probes.member[j]]
         for i in instances:
-            highest = max(highest, active[i])
+            highest = larger(highest, active[i])
         for i in instances:
             weight[i] = (active[i] - highest) * coldness
     for i in unsigned_range(0, edges[count]):
@@ -133,34 +135,32 @@ def compare(
     first: int,
     features: Floats,
     mismatch: Floats,
+    scratch: Floats,
 ) -> None:
     """Fill in the mismatch of these features with the instances from the `first` on."""
     mismatch[:] = 0
     for k in range(len(similarities.kind)):
+        column = unsigned(similarities.column[k])
+        for i in unsigned_range(0, len(mismatch)):  # side by side, they are compared by vector instructions
+            scratch[i] = memory.features[member, first + i, column]
         cost = parameters.mismatch_penalty[member] * parameters.weights[member, k]
-        add_unlikeness(similarities, k, features, memory.features[member, first:], cost, mismatch)
+        add_unlikeness(similarities, k, features[column], scratch, cost, mismatch)
 
 
 @lean_kernel
 def add_unlikeness(
-    similarities: Similarities, k: int, own: Floats, others: Floats, cost: float, into: Floats
+    similarities: Similarities, k: int, value: float, others: Floats, cost: float, into: Floats
 ) -> None:
-    """Add cost (S - 1) for each row of other features, by similarity k."""
-    column, kind, low, high = (
-        unsigned(similarities.column[k]),
-        similarities.kind[k],
-        similarities.low[k],
-        similarities.high[k],
-    )
-    value, tables = own[column], similarities.tables
+    """Add cost (S - 1) for each of the other values, by similarity k."""
+    kind, low, high = similarities.kind[k], similarities.low[k], similarities.high[k]
     if kind < TABLE:
         for i in unsigned_range(0, len(into)):
-            into[i] += cost * (similarity(kind, value, others[i, column], low, high) - 1)
+            into[i] += cost * (similarity(kind, value, others[i], low, high) - 1)
         return
-    place = place_of(tables, k, value)
+    tables, place = similarities.tables, place_of(similarities.tables, k, value)
     for i in unsigned_range(0, len(into)):
-        if others[i, column] != value:
-            into[i] += cost * (look_up(tables, k, place, place_of(tables, k, others[i, column])) - 1)
+        if others[i] != value:
+            into[i] += cost * (look_up(tables, k, place, place_of(tables, k, others[i])) - 1)
 
 
 @lean_kernel
@@ -180,6 +180,11 @@ def trace(
     tabulated = now <= len(powers)
     if tabulated and not parameters.approximate:
         by_time = powers[unsigned(len(powers) - now) :]
+        if start[first + count] - start[first] == count:  # none has come twice, as where outcomes vary
+            once = times[unsigned(start[first]) :]
+            for k in unsigned_range(0, count):
+                into[place + k] = by_time[unsigned(once[k])]
+            return
         for k in unsigned_range(0, count):
             occurrence, last, total = unsigned(start[first + k]), unsigned(start[first + k + ONE]) - ONE, 0.0
             while occurrence < last:  # two at a time is a tenth faster than the compiler's own unrolling

@@ -163,7 +163,8 @@ def _blend_draws(
         return
     level, mismatch, total = retrieved.trace, retrieved.mismatch[: last - first], draws.total
     trace(memory, parameters, member, unsigned(first), unsigned(last - first), now, level, unsigned(0))
-    compare(memory, parameters, similarities, member, unsigned(first), probes.features[0], mismatch)
+    probe = member, unsigned(first), probes.features[0]
+    compare(memory, parameters, similarities, *probe, mismatch, retrieved.activation)
     highest, began = -math.inf, memory.start[member, first:last]
     for i in range(last - first):
         level[i] = math.log(level[i]) + mismatch[i]
