@@ -57,7 +57,7 @@ def _parts(cohort: Assignment, table: str) -> list[Any]:
     for path in sorted(cohort.folder.glob(f"{table}-*.arrow")):
         try:
             with pa.memory_map(str(path)) as mapped:
-                parts.append(pa.ipc.open_file(mapped).read_all())
+                parts.append(pa.ipc.open_file(mapped.read_buffer()).read_all())
         except pa.ArrowInvalid:
             raise InputError(
                 f"{path} is damaged; delete its folder, and --resume plays that cohort again"
@@ -79,7 +79,8 @@ def _by_member(cohort: Assignment, table: str) -> Iterator[Any]:
     first = 0
     while first < size:
         end = max(first + 1, int(rows_before.searchsorted(rows_before[first] + _ROWS_AT_ONCE, "right")) - 1)
-        parts = _parts(cohort, table)  # mapped anew, so that the pages already read leave memory
+        if first:
+            parts = _parts(cohort, table)  # mapped anew, so that the pages already read leave memory
         slices = [part[start[first] : start[end]] for part, start in zip(parts, starts, strict=True)]
         slices = [rows for rows in slices if len(rows)]
         pieces = (_finished(rows, cohort.job) for rows in slices)

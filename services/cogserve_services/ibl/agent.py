@@ -59,6 +59,9 @@ class IblAgent(Learner[IblSpec | IblSoftmaxSpec]):
         return self.rule.choose_greedily(values, members, situation, streams)
 
     def learn(self, members: Ints, transitions: Transitions) -> None:
+        if self.alone and transitions.forgone is None and not math.isnan(reward := transitions.reward.item()):
+            self.alone.learn(transitions.before, transitions.option.item(), reward)
+            return
         self.credit.give(members, transitions)
         self.rule.note(members, transitions)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,24 +11,24 @@ from cogserve_api.arrays import Bools, Floats, Ints, Keys
 from cogserve_api.errors import require
 from cogserve_api.live import END_OF_TIME, later
 from cogserve_api.sealed import nest, take_nested
-from cogserve_services.ibl.encoding import Encoding, Options
+from cogserve_services.ibl.encoding import Encoding
 from cogserve_services.ibl.fast import deciding, storage
 from cogserve_services.ibl.fast.blending import tabulate_powers
 from cogserve_services.ibl.fast.storage import LATEST_TIME, Occurrences, Storage
 from cogserve_services.ibl.memory import NOT_GREEDY, Experience, Memory, Recalled
-from cogserve_services.ibl.parameters import Parameters
-from cogserve_services.ibl.similarities import Comparer, Similarities
+from cogserve_services.ibl.similarities import Comparer
 from cogserve_services.interfaces import Cohort, Situation, State, Transitions
 from cogserve_specs.agents.ibl import IblSpec
 
 _NOTHING_FORGONE = np.zeros((0, 0))
 _UNKNOWN = 1 << 62
-_LONE_ROOM = (32, 128)
-"""The instances and occurrences that a lone member has room for at first, since growing is slow beside it."""
+_FEW, _ROOM_FOR_FEW = 100, (32, 128)
+"""The instances and occurrences that a small cohort has room for at first. Growing is slow beside it."""
 
 
 class AttributeMemory(Memory):
     _most_instances = _most_occurrences = _UNKNOWN  # no member holds more
+    _in_bundle: tuple[object, ...] = (None,) * 5
 
     def __init__(self, spec: IblSpec, cohort: Cohort) -> None:
         encoding = Encoding.by_attribute(spec, cohort.task)
@@ -38,7 +39,7 @@ class AttributeMemory(Memory):
         self.clocks.now[:] = cohort.start_time
         self.decays = np.empty(len(self.parameters.powers))
         self.decays[self.parameters.decay_row] = self.parameters.decay
-        room = _LONE_ROOM if cohort.size == 1 else (1, 1)
+        room = _ROOM_FOR_FEW if cohort.size <= _FEW else (1, 1)
         self.storage = storage.empty_storage(cohort.size, len(encoding.partial_names), *room)
         if spec.instances and not cohort.awaits_state:
             priors = given(*encoding.encode_priors(spec.instances), [each.outcome for each in spec.instances])
@@ -49,10 +50,10 @@ class AttributeMemory(Memory):
         self.check(situation)
         if greedy_streams is NOT_GREEDY:
             self.make_room(self.options.largest if self.store_default else 0)
-        model, width = self.model(greedy_streams), self.options.largest
-        return deciding.value_options(
-            *model, self.clocks, members, *situation, self.store_default, greedy_streams, width
-        )
+            bundle = self.bundle()
+        else:
+            bundle = self._bundled(greedy_streams)
+        return deciding.value_options(bundle, members, *situation, greedy_streams, self.options.largest)
 
     def check(self, situation: Situation) -> None:
         if self.comparer.looks_up:
@@ -63,11 +64,7 @@ class AttributeMemory(Memory):
         before, option, reward, _, _, forgone = transitions
         self.make_room(1 if forgone is None else max(self.options.largest, 1 + forgone.shape[1]))
         forgone = _NOTHING_FORGONE if forgone is None else forgone
-        model, features = (
-            (self.storage, self.encoded_options(), self.clocks),
-            np.empty(len(self.encoding.partial_names)),
-        )
-        deciding.learn(*model, members, *before, option, reward, forgone, features)
+        deciding.learn(self.bundle(), members, *before, option, reward, forgone)
 
     def store_others(self, member: int, others: Situation, payoffs: Floats) -> None:
         """Forgone payoffs, for the options of this situation's set. They need not be among the actions."""
@@ -168,10 +165,30 @@ class AttributeMemory(Memory):
         self._most_instances = self._most_occurrences = _UNKNOWN
         self.clocks.stream_at_choice[member] = 0
 
-    def model(self, greedy_streams: Keys = NOT_GREEDY) -> tuple[Storage, Parameters, Similarities, Options]:
-        """What the kernels read."""
+    def bundle(self) -> Any:
+        """What the kernels read. It is made anew when any of its arrays has been replaced."""
+        (held, parameters, similarities, first, action), options = self._in_bundle, self.options
+        if not (
+            held is self.storage
+            and parameters is self.parameters
+            and similarities is self.comparer.arrays
+            and first is options.first
+            and action is options.action
+        ):
+            self._bundle = self._bundled()
+            self._in_bundle = (
+                self.storage,
+                self.parameters,
+                self.comparer.arrays,
+                options.first,
+                options.action,
+            )
+        return self._bundle
+
+    def _bundled(self, greedy_streams: Keys = NOT_GREEDY) -> Any:
         self.tabulate_ages(self.storage.time.shape[1] + 2)
-        return self.storage, self.parameters_for(greedy_streams), self.comparer.arrays, self.encoded_options()
+        read = self.parameters_for(greedy_streams), self.comparer.arrays, self.encoded_options()
+        return deciding.bundled(deciding.Model(self.storage, *read, self.clocks, self.store_default))
 
     def tabulate_ages(self, ages: int) -> None:
         if self.parameters.powers.shape[1] < ages:

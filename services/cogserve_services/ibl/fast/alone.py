@@ -1,7 +1,4 @@
-"""A short cut for a standard agent that is alone in its cohort, as a live one is.
-
-Its arithmetic takes less time than handing thirty arrays to compiled code does, so they are bundled once.
-"""
+"""A short cut for a standard agent that is alone in its cohort, as a live one is."""
 
 from typing import Any
 
@@ -14,7 +11,6 @@ from cogserve_services.ibl.choice import Highest, blur_lapses
 from cogserve_services.ibl.fast import deciding, storage
 from cogserve_services.ibl.fast.storage import Storage
 from cogserve_services.interfaces import Situation, State
-from cogserve_services.numerics.bundles import Bundle
 from cogserve_services.numerics.compiled import kernel, lean_kernel, unsigned
 from cogserve_services.streams import best
 
@@ -25,19 +21,20 @@ class Alone:
     def __init__(self, memory: AttributeMemory, rule: Highest) -> None:
         self.memory, self.options, self.lapse = memory, memory.options, rule.lapse
         self.expectations: Floats = np.zeros(0)  # the values at its latest choice, if they are known
-        self._bundled: tuple[object, ...] = (None,) * 4
 
     def choose(self, situation: Situation) -> int:
         if self.memory.comparer.looks_up:
             self.memory.check(situation)
         observation, option_set = situation.observation, situation.option_set.item()
         values = self.expectations = np.empty(self.options.count.item(option_set))
-        while (position := _choose(self._model(), observation, option_set, values)) == _NO_ROOM:
+        while (
+            position := _choose(self.memory.bundle(), self.lapse, observation, option_set, values)
+        ) == _NO_ROOM:
             self.memory.make_room(len(values))
         return position
 
     def learn(self, before: Situation, option: int, reward: float) -> None:
-        while not _learn(self._model(), before.observation, option, reward):
+        while not _learn(self.memory.bundle(), before.observation, option, reward):
             self.memory.make_room(1)
 
     def state(self) -> State:
@@ -49,36 +46,15 @@ class Alone:
         sound = self.expectations.dtype == np.float64 and self.expectations.ndim == 1
         require(sound, "snapshot: its expectations are damaged")
 
-    def _model(self) -> Any:
-        """It is bundled anew when any of its arrays has been replaced."""
-        (held, first, action, similarities), memory, options = self._bundled, self.memory, self.options
-        if not (
-            held is memory.storage
-            and first is options.first
-            and action is options.action
-            and similarities is memory.comparer.arrays
-        ):
-            self._bundle = _bundle((*memory.model(), memory.clocks, self.lapse, memory.store_default))
-            self._bundled = memory.storage, options.first, options.action, memory.comparer.arrays
-        return self._bundle
-
 
 @kernel
-def _bundle(content: tuple[Any, ...]) -> Any:
-    return Bundle(content)
-
-
-@kernel
-def _choose(model: Any, observation: Floats, option_set: int, values: Floats) -> int:
+def _choose(bundle: Any, lapse: Floats, observation: Floats, option_set: int, values: Floats) -> int:
     """The choice, unless memory lacks room for default utilities. It writes the options' `values`."""
-    held, parameters, similarities, options, clocks, lapse, store_default = model.content
+    held, clocks = bundle.content.memory, bundle.content.clocks
     if not _has_room(held, len(values)):
         return _NO_ROOM
     only, option_sets, not_greedy = np.zeros(1, np.int64), np.full(1, option_set), np.zeros(0, np.uint64)
-    shown = (only, observation, option_sets)
-    blended = deciding.value_options(
-        held, parameters, similarities, options, clocks, *shown, store_default, not_greedy, len(values)
-    )
+    blended = deciding.value_options(bundle, only, observation, option_sets, not_greedy, len(values))
     for position in range(len(values)):
         values[position] = blended[0, position]
     blur_lapses(blended, lapse, clocks.streams, only)
@@ -86,9 +62,9 @@ def _choose(model: Any, observation: Floats, option_set: int, values: Floats) ->
 
 
 @kernel
-def _learn(model: Any, observation: Floats, option: int, reward: float) -> bool:
+def _learn(bundle: Any, observation: Floats, option: int, reward: float) -> bool:
     """Store the outcome, unless memory lacks room for it."""
-    held, _, _, options, clocks, _, _ = model.content
+    held, _, _, options, clocks, _ = bundle.content
     if not _has_room(held, 1):
         return False
     features = np.empty(held.features.shape[2])

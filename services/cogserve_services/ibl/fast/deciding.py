@@ -1,6 +1,7 @@
 """The values of a cohort's options, and the storing of their outcomes, in compiled loops."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,30 +12,38 @@ from cogserve_services.ibl.fast.storage import Storage, matching, remember, warm
 from cogserve_services.ibl.memory import Clocks, Experience
 from cogserve_services.ibl.parameters import Parameters
 from cogserve_services.ibl.similarities import Similarities
+from cogserve_services.numerics.bundles import Bundle
 from cogserve_services.numerics.compiled import ONE, kernel, lean_kernel, unsigned, unsigned_range
 
 _BATCH = 256
 """Instances: enough to fill vector registers many times over, and few enough for the nearest cache."""
 
 
+class Model(NamedTuple):
+    """All that a decision reads and changes. Kernels take it in a `Bundle`."""
+
+    memory: Storage
+    parameters: Parameters
+    similarities: Similarities
+    options: Options
+    clocks: Clocks
+    store_default: bool
+
+
+@kernel
+def bundled(model: Model) -> Any:
+    return Bundle(model)
+
+
 @kernel
 def value_options(
-    memory: Storage,
-    parameters: Parameters,
-    similarities: Similarities,
-    options: Options,
-    clocks: Clocks,
-    members: Ints,
-    observation: Floats,
-    option_set: Ints,
-    store_default: bool,
-    greedy_streams: Keys,
-    width: int,
+    bundle: Any, members: Ints, observation: Floats, option_set: Ints, greedy_streams: Keys, width: int
 ) -> Floats:
     """Start a decision: each member's blended values, in a row of this width.
 
     Given `greedy_streams`, it adds no noise and changes nothing.
     """
+    memory, parameters, similarities, options, clocks, store_default = bundle.content
     values, places = np.empty(len(members) * width), np.empty(_BATCH, np.uint64)
     probes, retrieved = workspace(
         min(_BATCH, len(values)), _BATCH + memory.key.shape[1], memory.features.shape[2]
@@ -109,8 +118,23 @@ def _blend_batch(
         values[places[j]] = probes.value[j]
 
 
-@lean_kernel
+@kernel
 def learn(
+    bundle: Any,
+    members: Ints,
+    observation: Floats,
+    option_set: Ints,
+    chosen: Ints,
+    reward: Floats,
+    forgone: Floats,
+) -> None:
+    """Store each chosen option with its reward and, where `forgone` has columns, the others with theirs."""
+    model, shown = bundle.content, (members, observation, option_set, chosen, reward, forgone)
+    _learn(model.memory, model.options, model.clocks, *shown, np.empty(model.memory.features.shape[2]))
+
+
+@lean_kernel
+def _learn(
     memory: Storage,
     options: Options,
     clocks: Clocks,
@@ -122,7 +146,6 @@ def learn(
     forgone: Floats,
     features: Floats,
 ) -> None:
-    """Store each chosen option with its reward and, where `forgone` has columns, the others with theirs."""
     for row in unsigned_range(0, len(members)):
         member = unsigned(members[row])
         warm(memory, member)
