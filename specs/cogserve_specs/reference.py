@@ -14,6 +14,8 @@ from cogserve_specs.recording import RecordingSpec
 
 _TYPES = {"string": "text", "boolean": "true or false", "integer": "whole number", "null": "`null`"}
 _FAMILIES = {"TaskSpec": "[a task](#tasks)", "AgentSpec": "[an agent](#agents)", "JsonValue": "anything"}
+_OPENING = """Every field of a spec, generated from the code by `make reference`. A field with no default
+shown may be left out. `names to X` is a dictionary whose values are X. See also [Terms](terms.md)."""
 
 
 def reference() -> str:
@@ -30,7 +32,7 @@ def reference() -> str:
     models = [model for chapter in chapters.values() for model in chapter.values()]
     keys, schema = models_json_schema([(model, "validation") for model in models])
     definitions = schema["$defs"]
-    lines = ["# Spec reference", "", "Generated from the pydantic models by `make reference`."]
+    lines = ["# Spec reference", "", _OPENING]
     for title, chapter in chapters.items():
         lines += ["", f"## {title}"]
         for heading, model in chapter.items():
@@ -58,7 +60,7 @@ def _section(heading: str, definition: dict[str, Any]) -> Iterator[str]:
 
 
 def _default(value: Any) -> str:
-    text = json.dumps(value)
+    text = json.dumps(round(value, 12) if isinstance(value, float) else value)
     return "" if value in (None, [], {}) else f"`{text}`" if len(text) < 110 else "its own defaults"
 
 
@@ -69,15 +71,20 @@ def _takes(field: Any) -> str:
         return _FAMILIES.get(name, f"[{name}](#{name.lower()})")
     if "anyOf" in field:
         return " or ".join(dict.fromkeys(_takes(each) for each in field["anyOf"] if each != {"type": "null"}))
+    if "oneOf" in field:
+        return _FAMILIES["AgentSpec"]  # only a vote's voters are a union of kinds
     if choices := field.get("enum", [field["const"]] if "const" in field else None):
         return ", ".join(f"`{choice}`" for choice in choices)
     if "prefixItems" in field:
-        return f"list of {len(field['prefixItems'])} numbers"
+        items = (_TYPES.get(each.get("type"), "number") for each in field["prefixItems"])
+        return f"[{', '.join(items)}]"
     if field.get("type") == "array":
         return f"list of {_takes(field.get('items'))}"
     if field.get("type") == "object":
         return f"names to {_takes(field.get('additionalProperties'))}"
     signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+    if "exclusiveMaximum" in field:
+        del signs["maximum"]
     bounds = [f"{sign} {field[key]:,.10g}" for key, sign in signs.items() if abs(field.get(key, 1e15)) < 1e15]
     return " ".join([_TYPES.get(field.get("type", ""), "number"), ", ".join(bounds)]).strip()
 
