@@ -81,6 +81,15 @@ def test_links_and_benchmarks_lead_somewhere(page):
         assert (ROOT / f"{module.replace('.', '/')}.py").exists()
 
 
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
+def test_every_option_in_the_text_exists(page):
+    commands = typer.main.get_command(app).commands.values()
+    ours = {option for command in commands for parameter in command.params for option in parameter.opts}
+    of_redis_and_compose = {"--appendonly", "--appendfsync", "--maxmemory-policy", "--volumes"}
+    named = set(re.findall(r"`(--[a-z-]+)", FENCE.sub("", page.read_text())))
+    assert named - ours - of_redis_and_compose == set()
+
+
 def test_the_readme_lists_every_page():
     assert [name_of(page) for page in PAGES[1:] if name_of(page) not in PAGES[0].read_text()] == []
 
