@@ -366,6 +366,16 @@ def test_a_study_from_its_link_to_the_researchers_download(start_site, visit, tm
     with zipfile.ZipFile(download.value.path()) as archive:
         archive.extractall(tmp_path)
     assert pd.read_parquet(tmp_path / "recording" / "trials.parquet").choice.tolist() == ["A"]
+    researcher.page.route(
+        "**/files/*", lambda route: route.fulfill(status=500, json={"error": "No room."}), times=1
+    )
+    researcher.press("recording.zip")
+    expect(researcher["#problem"]).to_have_text("No room.")
+    researcher.page.route(
+        "**/progress", lambda route: route.fulfill(json=route.fetch().json() | {"name": "Later"}), times=1
+    )
+    expect(researcher["#title"]).to_have_text("Later: progress", timeout=30_000)
+    expect(researcher["#problem"]).to_have_text("No room.")  # the page has refreshed itself since
     researcher.press("Release")
     expect(researcher.button("Release")).to_have_count(0)
 

@@ -138,6 +138,44 @@ def test_a_sweep_opens_with_its_best_and_its_table_sorts_and_filters(visit, made
     expect(table).to_contain_text("1 of 225 rows match")
 
 
+def table_on_a_page(visit, folder, **columns):
+    pages.write_page(folder / "report.html", "", "", [pages.Section("", [pd.DataFrame(columns)])])
+    return visit("a table", folder).locator(".table")
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        ["under 0.1%", "0.1%", "9.5%", "50.0%", "99.9%", "over 99.9%"],
+        ["-inf", "-1,200 [-1,300, -1,100]", "-1e-05", "0", "2 ± 1", "1,000", "inf"],
+        ["12345678901234567890", "12345678901234567891", "12345678901234567892"],
+        ["2 arms, easy", "2 arms, hard", "10 arms, easy"],
+    ],
+)
+def test_a_column_sorts_by_what_its_cells_mean(rising, visit, tmp_path):
+    table = table_on_a_page(visit, tmp_path, cells=[*rising[:0:-1], "", rising[0]])
+    for expected in rising, rising[::-1]:
+        table.get_by_role("button", name="cells").click()
+        assert column(table, "cells") == [*expected, ""]
+
+
+def test_a_filter_finds_a_cell_that_has_commas_of_its_own(visit, tmp_path):
+    outcomes, draws = (
+        [f"[{number}, 0]" for number in range(20)],
+        [f"{1000 * number:,}" for number in range(20)],
+    )
+    table = table_on_a_page(visit, tmp_path, outcomes=outcomes, draws=draws)
+    example = table.get_by_role("searchbox").get_attribute("placeholder").removeprefix("any text, or ")
+    for sought, row in {
+        example: 0,
+        "draws=2,000": 2,
+        "13,000": 13,
+        "outcomes=[4, 0], draws = 4,000": 4,
+    }.items():
+        table.get_by_role("searchbox").fill(sought)
+        assert column(table, "outcomes") == [outcomes[row]]
+
+
 def test_a_long_table_has_its_headings_on_every_page(visit):
     with closing(pypdfium2.PdfDocument(visit("36 conditions").pdf(format="A4"))) as document:
         texts = [squeezed(page.get_textpage().get_text_bounded()) for page in document]

@@ -5,9 +5,10 @@ const REFRESH_MS = 5000;
 const MOST_LISTED = 200;
 const STATUSES = ["finished", "playing", "away", "left"];
 let [token, study, latest] = [];
+let isBehind = false; // whether the last refresh failed
 
 showOnly("gate");
-$("gate").onsubmit = telling(async (event) => {
+$("gate").onsubmit = withComplaints(async (event) => {
   event.preventDefault();
   token = $("token").value.trim();
   await refresh();
@@ -15,9 +16,23 @@ $("gate").onsubmit = telling(async (event) => {
   showOnly("progress");
 });
 $("search").oninput = listPeople;
-setInterval(() => $("progress").hidden || telling(refresh)(), REFRESH_MS);
+setInterval(keepUp, REFRESH_MS);
 
-function telling(act) {
+// It takes back only its own complaint, so that one about a download or a release stays to be read.
+async function keepUp() {
+  if ($("progress").hidden) return;
+  try {
+    await refresh();
+    if (isBehind) complain("");
+    isBehind = false;
+  } catch (error) {
+    complain(error.message);
+    isBehind = true;
+  }
+}
+
+// A handler that shows why it failed.
+function withComplaints(act) {
   return (event) => act(event).then(() => complain(""), (error) => complain(error.message));
 }
 
@@ -39,7 +54,7 @@ async function refresh() {
   });
   if ($("files").children.length !== study.files.length) {
     $("files").replaceChildren();
-    for (const name of study.files) element("button.secondary", $("files"), name).onclick = telling(() => download(name));
+    for (const name of study.files) element("button.secondary", $("files"), name).onclick = withComplaints(() => download(name));
   }
   listPeople();
 }
@@ -56,7 +71,7 @@ function listPeople() {
     if (person.browser) {
       const button = element("button.link", row.lastChild, "Release");
       button.title = "Let the next browser that brings this id carry on";
-      button.onclick = telling(() => ask("release", { method: "POST", body: JSON.stringify({ code: person.participant }) }).then(refresh));
+      button.onclick = withComplaints(() => ask("release", { method: "POST", body: JSON.stringify({ code: person.participant }) }).then(refresh));
     }
   }
   $("more").textContent = found.length > MOST_LISTED ? `These are the latest ${MOST_LISTED} of ${found.length}.` : found.length ? "" : "Nobody yet.";

@@ -2,7 +2,10 @@
 
 const ROWS_AT_FIRST = 15;
 const LONG_CELL = 16;
-const LEADING_NUMBER = /^[-+]?\d[\d,]*(\.\d+)?(e[-+]?\d+)?(?=$|[ %])/;
+const LEADING_NUMBER = /^(?:(under|over) )?([-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)(?=$|[ %])/;
+const BESIDE = { under: 1 - 1e-9, over: 1 + 1e-9 };
+// A comma divides a filter's terms, unless it is within brackets or groups a number's thousands.
+const BETWEEN_TERMS = /,(?![^[{]*[\]}])(?!(?<=\d,)\d{3}\b)/;
 const byWords = new Intl.Collator("en", { numeric: true }).compare;
 const counted = (count) => count.toLocaleString("en");
 
@@ -12,8 +15,11 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// NaN for words. A bound, such as "under 0.1%", lies just beside its number.
 function numberIn(text) {
-  return Number(text.match(LEADING_NUMBER)?.[0].replaceAll(",", ""));
+  if (/^-?inf$/.test(text)) return Number(text.replace("inf", "Infinity"));
+  const [, bound, digits] = text.match(LEADING_NUMBER) ?? [];
+  return Number(digits?.replaceAll(",", "")) * (BESIDE[bound] ?? 1);
 }
 
 // Numbers come before words, and blanks come last, whichever way the column runs.
@@ -21,7 +27,7 @@ function inOrder(one, other, way) {
   const [first, second] = [one, other].map(numberIn);
   if (!one || !other) return !one - !other;
   if (isNaN(first) !== isNaN(second)) return isNaN(first) - isNaN(second);
-  return way * (isNaN(first) ? byWords(one, other) : first - second);
+  return way * (first - second || byWords(one, other));
 }
 
 function enliven(holder) {
@@ -72,7 +78,7 @@ function addFilter(holder, rows) {
   const more = make("button", {}, "Show all");
 
   function refresh() {
-    const terms = filter.value.toLowerCase().split(",").map((term) => term.trim()).filter(Boolean);
+    const terms = filter.value.toLowerCase().split(BETWEEN_TERMS).map((term) => term.trim()).filter(Boolean);
     let kept = 0;
     for (const row of rows) {
       row.hidden = terms.length > 0 && !matches(row, terms);
@@ -108,7 +114,7 @@ function narrow(holders) {
 }
 
 // Paper has no width to measure until it is too late, so tables are tried at one that A4 and Letter both have.
-function fit(forPaper = false) {
+function fitTables(forPaper = false) {
   document.body.classList.toggle("on-paper", forPaper);
   narrow([...document.querySelectorAll(".table")]);
   document.body.classList.remove("on-paper");
@@ -118,14 +124,14 @@ function fit(forPaper = false) {
 }
 
 document.querySelectorAll(".table").forEach(enliven);
-fit();
+fitTables();
 
 let fittedWidth = innerWidth;
 let printing = false;
-addEventListener("beforeprint", () => fit((printing = true)));
-addEventListener("afterprint", () => fit((printing = false)));
+addEventListener("beforeprint", () => fitTables((printing = true)));
+addEventListener("afterprint", () => fitTables((printing = false)));
 addEventListener("resize", () => {
   if (printing || innerWidth === fittedWidth) return;
   fittedWidth = innerWidth;
-  fit();
+  fitTables();
 });
