@@ -174,7 +174,7 @@ class TaskSpec(ServedSpec):
         return None
 
     def stimulus_labels(self) -> list[str] | None:
-        """Likewise."""
+        """Of its stimuli, if the spec can tell."""
         return [] if Trait.INDEPENDENT_TRIALS in self.provides() else None
 
     def has_trials(self) -> bool:

@@ -1,12 +1,10 @@
 """An experiment: who plays what, for how long, and under which conditions."""
 
-import copy
 import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -23,6 +21,7 @@ from pydantic import (
 
 from cogserve_specs.base import AgentSpec, Label, Spec, TaskSpec, named_files
 from cogserve_specs.complaints import Located, complain
+from cogserve_specs.dotted_paths import changed, holder, look_up
 from cogserve_specs.frames import with_text_changed
 from cogserve_specs.kinds import AGENTS, TASKS
 from cogserve_specs.phases import Phase, Schedule
@@ -200,8 +199,8 @@ class Experiment(Schedule):
             parts[part] = changed(parts[part], fields, ("sweep", part), context)
         dumped = {part: parts[part].model_dump(mode="json") for part in changes}
         # Read back from the validated specs, so that 1 and 1.0 are one condition with one random key.
-        swept = {path: _holder(dumped, path)[path.rpartition(".")[2]] for path in self.sweep}
-        if files := {file: file for path in swept for file in named_files(_look_up(parts, path)[0])}:
+        swept = {path: holder(dumped, path)[path.rpartition(".")[2]] for path in self.sweep}
+        if files := {file: file for path in swept for file in named_files(look_up(parts, path)[0])}:
             swept = with_text_changed(swept, lambda text: files.get(text, text))  # marked as files again
         phase_tasks = {
             phase.name: self._task_of(phase, place, parts["task"], context)
@@ -218,9 +217,8 @@ class Experiment(Schedule):
         except ValidationError as error:
             complaint = complain(error, OneTask, given)
             raise Located("phases", str(place), *complaint.path, why=complaint.why) from None
-        for field in (
-            task.client_side & phase.task.keys()
-        ):  # as found, for a run that is loaded from elsewhere
+        # Files are stored as they were found, for a run that is loaded from another folder.
+        for field in task.client_side & phase.task.keys():
             phase.task[field] = getattr(task, field)
         return task
 
@@ -229,7 +227,7 @@ class Experiment(Schedule):
         agents = [{"agent": agent} for agent in self.players.values()]
         for section in ("sweep", "per_participant"):
             for path in getattr(self, section):
-                values, given = zip(*(_look_up(agent, path) for agent in agents), strict=True)
+                values, given = zip(*(look_up(agent, path) for agent in agents), strict=True)
                 if any(given) and values.count(values[0]) < len(values):
                     why = "the agents are told apart by this field, which would overwrite their values"
                     raise Located(section, path, why=why)
@@ -257,53 +255,3 @@ def too_long(steps: int) -> str | None:
         f"conditions x participants x episodes x trials come to {steps:.3g} steps, "
         f"over the limit of {MOST_STEPS:.0e}"
     )
-
-
-def _look_up(tree: Any, path: str) -> tuple[Any, bool]:
-    """The value at a dotted path, or None, and whether the user wrote it."""
-    given = True
-    for key in path.split("."):
-        fields = dict(tree) if isinstance(tree, Spec | dict) else {}
-        given = given and key in (tree.model_fields_set if isinstance(tree, Spec) else fields)
-        tree = fields.get(key)
-    return tree, given
-
-
-def _check_label(spec: Spec, fields: Mapping[str, Any], path: str, origin: tuple[str, str]) -> None:
-    """A misspelt label must not add an option or a deck. Only `settings` are open to new names."""
-    field, label, *_ = *path.split("."), None
-    known = fields.get(field, own := getattr(spec, str(field), None))
-    if label is None or not (isinstance(own, dict) and isinstance(known, dict) and known) or label in known:
-        return
-    if field != "settings" or label.lower() in map(str.lower, known):
-        nearest = get_close_matches(label.lower(), list(known), n=1, cutoff=0)[0]
-        why = f"{field} has no {label[:60]!r}, and a sweep adds none; did you mean {nearest!r}?"
-        raise Located(origin[0], f"{origin[1]}.{path}", why=why)
-
-
-def _holder(tree: dict[str, Any], path: str) -> dict[str, Any]:
-    """The mapping that holds the last key of a dotted path."""
-    for key in path.split(".")[:-1]:
-        tree = tree.setdefault(key, {})
-        if not isinstance(tree, dict):
-            raise ValueError(f"{path}: '{key}' has no fields of its own, so sweep the whole of it")
-    return tree
-
-
-def changed(
-    spec: TaskSpec | AgentSpec, fields: Mapping[str, Any], origin: tuple[str, str], context: Any = None
-) -> Any:
-    """The spec with some fields changed. An error is laid at `origin`: the section and the part changed."""
-    section, part = origin
-    reached_into = {path.partition(".")[0] for path in fields if "." in path}
-    given = spec.model_dump(mode="json", exclude_unset=True) | spec.model_dump(
-        mode="json", include=reached_into
-    )
-    for path in sorted(fields):  # a field comes before those inside it
-        _check_label(spec, fields, path, origin)
-        _holder(given, path)[path.rpartition(".")[2]] = copy.deepcopy(fields[path])
-    try:
-        return type(spec).model_validate(given, context=context)
-    except ValidationError as error:
-        complaint = complain(error, type(spec), given)
-        raise Located(section, ".".join([part, *complaint.path]), why=complaint.why) from None

@@ -110,10 +110,9 @@ class Candidate(Spec):
     @model_validator(mode="after")
     def _can_be_fitted(self, info: ValidationInfo) -> Self:
         agent = self._try("fixed", {}, info.context)
-        for name in (
-            agent.client_side | ({"network"} if self.needs_training() else set())
-        ) & self.fixed.keys():
-            raise Located("fixed", name, why="a fit cannot use this")
+        unusable = agent.client_side | ({"network"} if self.needs_training() else set())
+        if given := sorted(unusable & self.fixed.keys()):
+            raise Located("fixed", given[0], why="a fit cannot use this")
         nested = {name for name, value in self.fixed.items() if isinstance(value, dict)}
         self.fixed.update(agent.model_dump(mode="json", include=nested, exclude_unset=True))  # files as found
         for field, named in (("bounds", self.bounds), ("priors", self.priors)):
@@ -250,10 +249,8 @@ class Recovery(HierarchicalRecovery, Estimation):
 def _check_sort(spec: Fit | Recovery, of_searches: tuple[str, ...], new_people: bool = False) -> None:
     """A setting that would have no effect is refused."""
     for name in of_searches:
-        if (spec.hierarchical or new_people) and getattr(spec, name) not in (
-            0,
-            type(spec).model_fields[name].default,
-        ):
+        is_set = getattr(spec, name) not in (0, type(spec).model_fields[name].default)
+        if is_set and (spec.hierarchical or new_people):
             raise Located(name, why="it is for maximum likelihood, and this fit is hierarchical")
     for place, model in enumerate(spec.models):
         if not (new_people or model.has_likelihood()):

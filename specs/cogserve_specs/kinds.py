@@ -54,9 +54,8 @@ class Kinds(Generic[Served]):
         if isinstance(given, type) and hasattr(given, "spec_class"):
             given = given()  # a `Model`, with its defaults
         if isinstance(given, self.base):
-            return given.model_copy(
-                update={"kind": given.kind}
-            )  # results store only the fields that were given
+            # Results store only the fields that count as given, and need the kind among them.
+            return given.model_copy(update={"kind": given.kind})
         if not isinstance(given, dict) or not isinstance(given.get("kind"), str):
             raise ValueError(f"needs a 'kind', one of {', '.join(self.names())}")
         return self.spec_class(given["kind"]).model_validate(given, context=info.context)

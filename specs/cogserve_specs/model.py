@@ -108,7 +108,7 @@ class Model:
     options: ClassVar[tuple[str, ...]] = ()
     """For a model of one task: the labels that its options must have, in the order of their numbers."""
     stimuli: ClassVar[tuple[str, ...]] = ()
-    """Likewise."""
+    """The same for its stimuli."""
 
     option_count: int
     stimulus_count: int

@@ -88,10 +88,8 @@ def _add_spec(spec_class: Any) -> str | None:
         "cogserve_specs."
     ):
         return None
-    kinds, kind = (
-        AGENTS if issubclass(spec_class, AgentSpec) else TASKS,
-        spec_class.model_fields["kind"].default,
-    )
+    kinds = AGENTS if issubclass(spec_class, AgentSpec) else TASKS
+    kind = spec_class.model_fields["kind"].default
     if not isinstance(kind, str):
         return None
     if kind in kinds.built_in:

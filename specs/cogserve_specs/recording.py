@@ -12,7 +12,8 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_va
 
 from cogserve_specs.base import InputError, Label, Spec, TaskSpec
 from cogserve_specs.complaints import Located
-from cogserve_specs.experiment import AnyTask, Experiment, changed
+from cogserve_specs.dotted_paths import changed
+from cogserve_specs.experiment import AnyTask, Experiment
 from cogserve_specs.files import Source, content_of, load
 from cogserve_specs.tasks.balls import MOST_BALLS_WITH_REDUNDANCY, BallsSpec
 

@@ -16,9 +16,8 @@ from cogserve_specs.base import InputError
 @dataclass
 class _Batch:
     lines: list[bytes] = field(default_factory=list)
-    failure: OSError | None = field(
-        default_factory=lambda: OSError("the write was cut short")
-    )  # until it ends
+    # It has failed until its write has ended, so that one that is cancelled is never taken for saved.
+    failure: OSError | None = field(default_factory=lambda: OSError("the write was cut short"))
 
 
 class Journal:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cogserve.playing.inputs import notes_on
+from cogserve.wording import counted
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import content_of, load
 from cogserve_specs.recording import RecordingSpec, is_recording
@@ -25,7 +26,7 @@ def check(path: Path) -> str:
         return f"{path} is valid for recording people on {played}; to be run, it would need an agent."
     experiment = load(path, Experiment)
     count, agents = len(experiment.conditions), ", ".join(experiment.players)
-    size = f"{count} condition{'s' * (count > 1)} of {experiment.participants:,} participants"
+    size = f"{counted(count, 'condition')} of {experiment.participants:,} participants"
     return " ".join(
         [f"{path} is valid: {agents} on {experiment.task.kind}, {size}.", *_read_tasks(experiment)]
     )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cogserve.cli.options import Connect, Out, Plugin, Resume, Scheduler, addresses, resumable
+from cogserve.cli.options import Connect, Out, Plugin, Resume, Scheduler, addresses, pairs, resumable
 from cogserve.cli.reading import Columns, Encoding, File, Missed, Options, Practice, Task, Where, reading
 
 Models = Annotated[
@@ -84,7 +84,7 @@ def fit(
         "within": within,
         "covariates": ",".join(covariates or []) or None,
         "people": people,
-        "reference": _pairs("--reference", "group=control", reference or []),
+        "reference": pairs("--reference", "group=control", reference),
         "seed": seed,
         "effort": effort,
     }
@@ -144,7 +144,7 @@ def recover(
         "participants": participants,
         "parameters": parameters,
         "hierarchical": hierarchical or None,
-        "difference": _pairs("--difference", "learning_rate=0.1", difference or []),
+        "difference": pairs("--difference", "learning_rate=0.1", difference),
         "studies": studies,
         "seed": seed,
         "effort": effort,
@@ -159,12 +159,3 @@ def recover(
         )
     print(results.summary(), end="\n\n")
     print(f"Report: {out / 'report.html'}")
-
-
-def _pairs(option: str, example: str, texts: list[str]) -> dict[str, str] | None:
-    from cogserve_specs.base import InputError
-
-    pairs = [each.partition("=") for text in texts for each in text.split(",")]
-    if malformed := [name for name, equals, _ in pairs if not equals]:
-        raise InputError(f"{option} takes pairs such as {example}, not {malformed[0]!r}")
-    return {name.strip(): value.strip() for name, _, value in pairs} or None

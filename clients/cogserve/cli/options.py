@@ -45,6 +45,20 @@ def addresses(connect: list[str] | None) -> dict[str, str]:
     return dict(each.split("=", 1) for each in connect or [])
 
 
+def comma_separated(texts: list[str] | None) -> list[str]:
+    """Of an option that may be repeated."""
+    return [each.strip() for text in texts or () for each in text.split(",")]
+
+
+def pairs(option: str, example: str, texts: list[str] | None) -> dict[str, str] | None:
+    from cogserve_specs.base import InputError
+
+    parts = [each.partition("=") for each in comma_separated(texts)]
+    if malformed := [name for name, equals, _ in parts if not equals]:
+        raise InputError(f"{option} takes pairs such as {example}, not {malformed[0]!r}")
+    return {name.strip(): value.strip() for name, _, value in parts} or None
+
+
 @contextmanager
 def resumable() -> Iterator[None]:
     try:

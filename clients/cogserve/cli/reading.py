@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cogserve.cli.options import Plugin
+from cogserve.cli.options import Plugin, comma_separated, pairs
 
 _FIRST_TRIALS = 6
 
@@ -96,21 +96,12 @@ def reading(
     encoding: str | None,
 ) -> dict[str, Any]:
     """As fields of a `DataSpec`, with None for those that were not given."""
-    from cogserve_specs.base import InputError
-
-    pairs = [pair.partition("=") for pair in _listed(columns or [])]
-    if malformed := [role for role, equals, _ in pairs if not equals]:
-        raise InputError(f"--columns takes pairs such as choice=Deck, not {malformed[0]!r}")
     return {
         "task": task and task.lower(),
-        "columns": {role.strip(): header.strip() for role, _, header in pairs} or None,
-        "options": options and _listed([options]),
+        "columns": pairs("--columns", "choice=Deck", columns),
+        "options": options and comma_separated([options]),
         "where": where or None,
-        "missed": [code or "blank" for code in _listed(missed or [])] or None,
+        "missed": [code or "blank" for code in comma_separated(missed)] or None,
         "practice": practice or None,
         "encoding": encoding,
     }
-
-
-def _listed(texts: list[str]) -> list[str]:
-    return [each.strip() for text in texts for each in text.split(",")]

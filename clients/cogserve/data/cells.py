@@ -81,7 +81,3 @@ def as_text(cell: object) -> str:
     if isinstance(cell, float):
         return "" if cell != cell else str(int(cell)) if cell.is_integer() else str(cell)
     return "" if cell is None else str(cell)
-
-
-def some_of(names: list[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

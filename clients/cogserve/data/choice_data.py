@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import some_of as some_of
-from cogserve.data.codes import natural_order
+from cogserve.data.codes import naturally_sorted
+from cogserve.wording import some_of
 from cogserve_api.arrays import AnyArray, Bools, Floats, Ints
 from cogserve_api.features import STIMULUS, Words, worded
 from cogserve_api.v1.play_pb2 import Feature, TaskInfo
@@ -155,7 +155,7 @@ class ChoiceData:
             own = self.rows(np.asarray(rows))
             labels = list(compress(self.labels, own.own_options()[0]))
             shown = list(filter(None, stimuli[np.unique(own.stimulus_numbers())]))
-            yield own.numbered(_in_order(labels), _in_order(shown))
+            yield own.numbered(naturally_sorted(labels), naturally_sorted(shown))
 
     def numbered(self, labels: list[str], stimuli: list[str]) -> "ChoiceData":
         """With these options and stimuli, in this order. They must include all that were chosen or shown."""
@@ -206,7 +206,3 @@ class ChoiceData:
             "net": int(net) if net.is_integer() else net,
             "missed": self.missed,
         }
-
-
-def _in_order(labels: list[str]) -> list[str]:
-    return sorted(sorted(labels), key=natural_order)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogserve.data.cells import BLANKS, name_key, readings, some_of
+from cogserve.data.cells import BLANKS, name_key, readings
 from cogserve.data.coded import Coded
+from cogserve.wording import some_of
 from cogserve_api.arrays import Ints
 
 MOST_OPTIONS = 1000
@@ -27,7 +28,7 @@ class Options(NamedTuple):
 
     @classmethod
     def listed(cls, spellings: Sequence[str], labels: Sequence[str] = ()) -> "Options":
-        """In any case, unless the case tells two apart."""
+        """Spellings match in upper or lower case, unless two of them differ only in that."""
         exact = dict(zip(spellings, labels or spellings, strict=True))
         loose = {"" if code == EMPTY else plain(code): label for code, label in exact.items()}
         loose |= dict.fromkeys(BLANKS, loose[""]) if "" in loose else {}
@@ -84,9 +85,14 @@ def natural_order(label: str) -> list[tuple[int, str]]:
     return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", label.casefold())]
 
 
+def naturally_sorted(labels: Iterable[str]) -> list[str]:
+    """Labels that differ only in case also come in a fixed order."""
+    return sorted(sorted(labels), key=natural_order)
+
+
 def in_order(labels: Iterable[str]) -> list[str]:
     """By value if all are numbers, and otherwise in natural order."""
-    labels = sorted(sorted(labels), key=natural_order)
+    labels = naturally_sorted(labels)
     if all("." in readings(label) for label in labels):
         labels.sort(key=lambda label: readings(label)["."])
     return labels

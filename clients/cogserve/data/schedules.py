@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cogserve.data.cells import FLAGS, name_key, some_of
+from cogserve.data.cells import FLAGS, name_key
 from cogserve.data.codes import Options
 from cogserve.data.reading import read_table
 from cogserve.data.table import ROW_NAMES
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools, Floats
 from cogserve_api.features import SET_SIZE, STIMULUS
 from cogserve_specs.base import InputError

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import as_labels, name_key, readings, some_of
+from cogserve.data.cells import as_labels, name_key, readings
 from cogserve.data.reading import ROW_NAMES, read_table
 from cogserve.data.table import Table
+from cogserve.wording import some_of
 from cogserve_specs.agents.similarity import ROUNDING
 from cogserve_specs.base import InputError
 
@@ -50,10 +51,8 @@ def _as_matrix(table: Table) -> dict[str, Any] | None:
     first, *columns = table.columns
     top = as_labels(columns)
     if len(table) == len(columns) + 1:
-        top, table = (
-            [table.text(column, blanks=True)[0] for column in columns],
-            table.rows(np.arange(1, len(table))),
-        )
+        top = [table.text(column, blanks=True)[0] for column in columns]
+        table = table.rows(np.arange(1, len(table)))
     side = table.text(first, blanks=True).tolist()
     if len(side) != len(top) or set(side) != set(top):
         return None

@@ -24,7 +24,7 @@ SMALLEST_MISS = 0.03
 
 _BLOCKS, _LONGEST_SESSION = 10, 10_000
 _MOST_TRIALS, _MOST_NUMBERS = 250_000, 20_000_000
-_FEWEST_REPEATS, _LANES, _TRIALS_ENOUGH = 4, 1000, 100_000
+_FEWEST_REPEATS, _PLAYERS_ENOUGH, _TRIALS_ENOUGH = 4, 1000, 100_000
 """Sessions are repeated until there are so many players, or so many trials."""
 _KEYS = ["measure", "first_trial", "last_trial"]
 
@@ -46,7 +46,7 @@ def predictive_checks(
     sample = _within_limits(data)
     checks = checks_of(sample)
     sessions, trials = len(sample.session_starts()) - 1, len(sample.trials)
-    repeats = max(_FEWEST_REPEATS, min(math.ceil(_LANES / sessions), _TRIALS_ENOUGH // trials))
+    repeats = max(_FEWEST_REPEATS, min(math.ceil(_PLAYERS_ENOUGH / sessions), _TRIALS_ENOUGH // trials))
     replays, person = Replays(checks, repeats, services, seed), sample.person_numbers()
     observed = {
         each.name: (each, _edges(each, sample)) for each in checks.measures(checks.data) if each.counted.any()

@@ -124,7 +124,7 @@ class Fits(Displayed):
 
 
 def available(model: Candidate) -> Candidate:
-    """A reopened fit may be of a user's own model that is not loaded, or that has changed since."""
+    """The model, checked again: that of a reopened fit may not be loaded, or may have changed since."""
     return load(dict(model), Candidate)
 
 

@@ -33,7 +33,7 @@ def profile(surface: Surface, found: Points) -> Profile:
     distance = np.abs(found.at[problem, :, axis] - bound[:, None])
     nearest = np.where(found.cost[problem] <= floor[:, None] + DROP, distance, np.inf).argmin(axis=1)
     inside = found.at[problem, nearest]
-    inner, inner_rise = inside[every, axis], _root(found.cost[problem, nearest] - floor)
+    inner, inner_rise = inside[every, axis], _scaled_rise(found.cost[problem, nearest] - floor)
     outer, outer_rise = bound.astype(np.float64), np.full(len(problem), np.nan)
     edge, stride = inner.copy(), np.full(len(problem), 0.08)
     best, best_cost = found.at[problem, 0], floor.copy()
@@ -48,7 +48,7 @@ def profile(surface: Surface, found: Points) -> Profile:
         # Coordinates at a bound have no slope, so they start a little way in.
         start = np.where(held, tried[:, None], np.clip(inside[rows], 0.01, 0.99))
         at, cost = descend(surface, problem[rows], start, 15, held, tolerance=3e-3)
-        rise, highest[rows] = _root(cost - floor[rows]), np.maximum(highest[rows], cost)
+        rise, highest[rows] = _scaled_rise(cost - floor[rows]), np.maximum(highest[rows], cost)
         within, improved = rise <= 1, cost < best_cost[rows]
         best[rows[improved]], best_cost[rows[improved]] = at[improved], cost[improved]
         kept, lost = rows[within], rows[~within]
@@ -78,6 +78,6 @@ def makes_no_difference(surface: Surface, best: Floats) -> Bools:
     return np.asarray((np.abs(costs - at_best[:, None, None]) < FLAT).all(axis=2))
 
 
-def _root(rise: Floats) -> Floats:
+def _scaled_rise(rise: Floats) -> Floats:
     """About linear in the distance from the optimum, and 1 at the interval's edge."""
     return np.sqrt(np.maximum(rise, 0) / DROP)

@@ -38,10 +38,8 @@ class Likelihood(OpenCohort):
         lengths, person = np.diff(starts), data.person_numbers()[starts[:-1]]
         self._sessions = np.bincount(person)
         self._first_session = np.cumsum(self._sessions) - self._sessions
-        self._lengths, self._session_work = (
-            lengths,
-            agent.scoring_work(lengths.astype(float), len(data.labels), draws),
-        )
+        self._lengths = lengths
+        self._session_work = agent.scoring_work(lengths.astype(float), len(data.labels), draws)
         self._work, self._trials = np.bincount(person, self._session_work), np.bincount(person, lengths)
         request = CreateScorerRequest(
             cohort=self.id,

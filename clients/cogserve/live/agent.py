@@ -60,10 +60,7 @@ class Agent(Hints):
     call or as it would be after it, and `pending` tells which.
     """
 
-    _latest: tuple[int, Sequence[Any]] = (
-        0,
-        (),
-    )  # the latest decision made through this object, and its options
+    _latest: tuple[int, Sequence[Any]] = (0, ())  # this object's latest decision, and its options
     _options: Sequence[Any] | None = None
     _functions: Mapping[str, Function] = MappingProxyType({})
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cogserve.data.cells import as_text, some_of
+from cogserve.data.cells import as_text
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.choices import read_with
 from cogserve.data.coded import variety
 from cogserve.data.codes import Options
 from cogserve.data.task_reader import TaskReader, reader_of
 from cogserve.priming.steps import RecordedSteps, times_of
+from cogserve.wording import some_of
 from cogserve_api.arrays import GOES_ON, TERMINATED, Floats
 from cogserve_api.features import SET_SIZE, STIMULUS, Words
 from cogserve_api.options import OptionTable

@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cogserve.data.cells import some_of
 from cogserve.data.codes import Options
 from cogserve.data.sheet import Sheet
 from cogserve.data.table import Table
 from cogserve.priming.conventions import Conventions
+from cogserve.wording import some_of
 from cogserve_api.arrays import LARGEST_NUMBER, Floats
 from cogserve_api.features import Words
 from cogserve_api.v1.play_pb2 import Feature, Reading, TaskInfo

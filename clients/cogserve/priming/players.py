@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from cogserve.data.cells import some_of
 from cogserve.priming.selection import Selection
+from cogserve.wording import some_of
 
 
 def table_of_players(selection: Selection) -> pd.DataFrame:

@@ -16,7 +16,10 @@ from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
 
 _LATE_WHERE_KNOWN, _LATE_ELSEWHERE = 2, 10
-"""Where choices may do little to the state, a choice that merely answers it can explain much of a change."""
+"""Margins for `are_late`: on a task whose choices are known to move its state at once, and on any other.
+
+Where choices do little to the state, one that merely answers it can explain much of a change.
+"""
 
 
 @dataclass(frozen=True)

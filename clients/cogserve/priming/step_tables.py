@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import some_of
 from cogserve.data.coded import Coded, groups
 from cogserve.data.codes import Options
 from cogserve.data.headers import HEADERS, Headers, names
@@ -18,6 +17,7 @@ from cogserve.data.table import Table
 from cogserve.priming.conventions import Conventions
 from cogserve.priming.observations import WHOLE, Observations, needed, ordinary_numbers
 from cogserve.priming.steps import IDLE, RecordedSteps, times_of
+from cogserve.wording import some_of
 from cogserve_api.arrays import GOES_ON, TERMINATED, TRUNCATED, Bools, Endings, Floats, Ints
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import TaskInfo
@@ -69,17 +69,17 @@ class StepTable:
         after, known = self._what_followed(before, last)
         choice, reward = self._choices(sets, options), self._rewards(ending)
         return RecordedSteps(
-            player,
-            self.episode,
-            before,
-            sets,
-            choice,
-            reward,
-            ending,
-            after,
-            after_set,
-            known,
-            times_of(player),
+            player=player,
+            episode=self.episode,
+            before=before,
+            before_set=sets,
+            choice=choice,
+            reward=reward,
+            ending=ending,
+            after=after,
+            after_set=after_set,
+            after_known=known,
+            time=times_of(player),
         )
 
     def _find_players(self) -> list[str]:

@@ -12,6 +12,7 @@ from cogserve.report.runs.outcomes import Run
 from cogserve.report.runs.settings import spec_text
 from cogserve.report.runs.sweep import sweep_plot
 from cogserve.storage.results import Results
+from cogserve.wording import counted
 
 _MOST_VERDICTS = 8
 _MOST_SIDE_BY_SIDE = 3
@@ -22,7 +23,7 @@ def write_report(results: Results) -> None:
     run, spec = Run(results), results.manifest["spec"]
     lines = lines_of(run)
     conditions = f"each of {len(run.labels):,} conditions" if run.factors else "one condition"
-    participants = f"{run.participants:,} simulated participant{'s' * (run.participants > 1)}"
+    participants = counted(run.participants, "simulated participant")
     design = f"{participants} in {conditions} of the {spec['task']['kind']} task. Seed {spec['seed']}."
     sweep = [sweep_plot(run)] if run.factors else []
     sections = [Section("Summary", [design, *results.notes, *_truth_tables(run), *sweep, *_summary(run)])]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from cogserve.data.choice_data import some_of
 from cogserve.fitting.fit import Fits
 from cogserve.fitting.setting import settings_from_task
 from cogserve.report.fits.checks import checks_plot, verdicts
@@ -13,6 +12,7 @@ from cogserve.report.fits.common import best_first, finish_report, what_was_fitt
 from cogserve.report.fits.comparison import by_bic
 from cogserve.report.page import Block, Section, number, with_interval
 from cogserve.report.rendering import save_pdf
+from cogserve.wording import some_of
 from cogserve_specs.fit import Candidate
 
 
@@ -21,7 +21,9 @@ def write_report(folder: Path, results: Fits) -> None:
     comparison, checks = by_bic(results), checks_plot(results, results.checks, models)
     save_pdf(comparison.plot, folder / "comparison.pdf")
     save_pdf(checks, folder / "checks.pdf")
-    how = " all together" if spec.pooled else " one at a time" * (results.fits.participant.nunique() > 1)
+    how = " one at a time" if results.fits.participant.nunique() > 1 else ""
+    if spec.pooled:
+        how = " all together"
     method = f"{what_was_fitted(results)}, fitted{how} by maximum likelihood. Seed {spec.seed}."
     sections = [
         Section("Comparison", [method, comparison.table, comparison.explanation, comparison.plot]),

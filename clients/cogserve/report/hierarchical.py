@@ -20,6 +20,7 @@ from cogserve.report.page import Block, Section, Table, number, with_interval
 from cogserve.report.plots import Plot
 from cogserve.report.rendering import save_pdf
 from cogserve.transport.connections import Services
+from cogserve.wording import sentences
 
 _NEVER_CERTAIN = {"0.0%": "under 0.1%", "100.0%": "over 99.9%"}
 
@@ -48,7 +49,7 @@ def write_report(folder: Path, results: HierarchicalFits) -> None:
         ),
         Section("Convergence", list(_convergence(results))),
     ]
-    answer = " ".join(filter(None, [*results.warnings(), results.finding(), comparison_of(results).answer]))
+    answer = sentences(*results.warnings(), results.finding(), comparison_of(results).answer)
     title = title_of(spec, "Hierarchical fit")
     finish_report(
         folder, results, title if results.converged else f"Not converged: {title}", answer, sections
@@ -79,7 +80,7 @@ def _differences(results: HierarchicalFits, model: str) -> Iterator[Block]:
 
 
 def _other_view(results: HierarchicalFits, model: str, figures: dict[str, Plot]) -> list[Block]:
-    """What the top of the page says under the best model."""
+    """A model's finding and figure, unless it is the best, whose own are at the top of the page."""
     return [] if model == results.models[0] else [*filter(None, [results.finding(model)]), figures[model]]
 
 

@@ -20,7 +20,6 @@ MOST_CELLS = 25_000
 """Of a table, which is then about a megabyte."""
 
 _PARTS = Path(__file__).with_name("page_parts")
-_MOST_NAMED, _NAMES_WIDTH = 4, 80
 _WITH_INTERVAL = re.compile(r"([-\d,.e+%]+) (\[[-\d,.e+% ]+\]|± [\d,.]+)")
 
 
@@ -97,18 +96,6 @@ def number(value: float) -> str:
 def with_interval(mean: float, low: float, high: float) -> str:
     ends = number(low), number(high)
     return number(mean) if ends[0] == ends[1] else f"{number(mean)} [{', '.join(ends)}]"
-
-
-def listed(names: Sequence[str], joint: str = "and") -> str:
-    """A few by name, and the number of any others."""
-    named = max(1, min(_MOST_NAMED, _NAMES_WIDTH // len(names[0])))
-    if len(names) > named + 1:
-        names = [*names[:named], f"{len(names) - named:,} others"]
-    if len(names) == 1:
-        return names[0]
-    if any("," in name for name in names):
-        return f"{'; '.join(names[:-1])}; {joint} {names[-1]}"
-    return f"{', '.join(names[:-1])} {joint} {names[-1]}"
 
 
 def _prepared(block: Block, name: str) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from cogserve.report.plots import (
     wrapped,
 )
 from cogserve.report.rendering import save_pdf
+from cogserve.wording import sentences
 
 
 def write_report(folder: Path, results: Recovered) -> None:
@@ -34,12 +35,7 @@ def write_report(folder: Path, results: Recovered) -> None:
     for model, rows in results.recovery.groupby("model", sort=False):
         table = rows.drop(columns="model").rename(columns=lambda name: name.replace("_", " "))
         sections.append(Section(f"Parameter recovery: {model}", [recovery_plot(results, str(model)), table]))
-    write_page(
-        folder / "report.html",
-        spec.name,
-        " ".join(filter(None, [_models(results), _parameters(results)])),
-        sections,
-    )
+    write_page(folder / "report.html", spec.name, sentences(_models(results), _parameters(results)), sections)
 
 
 def _models(results: Recovered) -> str:

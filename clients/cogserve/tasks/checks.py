@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cogserve.data.choice_data import ChoiceData
+from cogserve.data.coded import groups
 from cogserve_api.arrays import AnyArray, Bools, Ints
 from cogserve_specs.base import TaskSpec
 
@@ -42,11 +43,7 @@ class TaskChecks(ABC):
 
 def numbered(*columns: AnyArray) -> Ints:
     """A number from 0 for each combination of values."""
-    numbers = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        codes, distinct = pd.factorize(column)
-        numbers = pd.factorize(numbers * len(distinct) + codes)[0]
-    return numbers
+    return groups(*(pd.factorize(column)[0] for column in columns))
 
 
 def session_numbers(data: ChoiceData) -> Ints:

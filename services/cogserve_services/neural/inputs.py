@@ -19,6 +19,14 @@ MOST_WORDS = 16
 """A feature with more values than this is not spelt out. Stimuli are still tallied apart."""
 
 _GENERAL, _OF_AN_OPTION = 11, 11
+"""How many inputs of each sort `show` makes for any task, before those of its features and attributes."""
+
+# The tallies that last for a person's whole life, and those that each session starts anew.
+_OF_A_LIFE = ("trials_ever", "previous", "previous_choice")
+_OF_A_SESSION = (
+    *("trials", "shown_at", "stayed", "payoff_then"),
+    *("last_choice", "chosen_at", "tries", "last", "total", "signs"),
+)
 
 
 class TrialInputs(NamedTuple):
@@ -58,8 +66,11 @@ class Inputs:
         self.stimuli = Words.of(listed or form.words.get(STIMULUS, []))
         shape = (size, max(len(self.stimuli.codes), 1), len(form.options))
         self.trials, self.trials_ever = np.zeros((2, size))
+        # The last trial: its payoff, that payoff's sign, whether it was withheld, and whether it was forced.
         self.previous, self.previous_choice = np.zeros((size, 4)), np.zeros((size, shape[2]))
+        # By stimulus, of the last time that it was shown.
         self.shown_at, self.stayed, self.payoff_then = np.zeros((3, *shape[:2]))
+        # By stimulus and option. The last three are of its payoffs.
         self.last_choice, self.chosen_at, self.tries, self.last, self.total, self.signs = np.zeros(
             (6, *shape)
         )
@@ -74,34 +85,33 @@ class Inputs:
         offered[row, option] = True
         tries, last_choice = self.tries[own], self.last_choice[own]
         mean = self.total[own] / np.maximum(tries, 1)
+        last_payoff = self.last[own]
         by_option = [
-            *(
-                offered,
-                self.previous_choice[members],
-                last_choice,
-                last_choice * self.payoff_then[own][:, None],
-            ),
-            *(self.last[own], np.arcsinh(mean), self.signs[own] / (tries + 1), 1 / (tries + 1), tries == 0),
+            offered,
+            self.previous_choice[members],
+            last_choice,
+            last_choice * self.payoff_then[own][:, None],
+            last_payoff,
+            np.arcsinh(mean),
+            self.signs[own] / (tries + 1),
+            1 / (tries + 1),
+            tries == 0,
             np.log1p(trials[:, None] - self.chosen_at[own]) / 2,
-            self.last[own] >= np.where(tries > 0, self.last[own], -np.inf).max(axis=1, keepdims=True),
+            last_payoff >= np.where(tries > 0, last_payoff, -np.inf).max(axis=1, keepdims=True),
         ]
         described = [feature.name for feature in self.task.attributes]
         for name, standard in self.form.attributes.items():
             by_option.append(values := np.zeros(offered.shape))
             values[row, option] = _squashed(self.table.attributes[place, described.index(name)], standard)
         general = [
-            *(
-                trials == 0,
-                np.log1p(trials) / 3,
-                np.log1p(self.trials_ever[members]) / 5,
-                offered.sum(axis=1) == 1,
-            ),
-            *(
-                self.previous[members],
-                np.log1p(trials - self.shown_at[own]),
-                self.stayed[own],
-                self.payoff_then[own],
-            ),
+            trials == 0,
+            np.log1p(trials) / 3,
+            np.log1p(self.trials_ever[members]) / 5,
+            offered.sum(axis=1) == 1,
+            self.previous[members],
+            np.log1p(trials - self.shown_at[own]),
+            self.stayed[own],
+            self.payoff_then[own],
         ]
         for name, standard in self.form.numbers.items():
             general.append(_squashed(situation.observation[:, column_of(self.task, name)], standard))
@@ -149,21 +159,6 @@ class Inputs:
         numbers = self.stimuli.places(situation.observation[:, self.stimulus])
         require(every(numbers >= 0), "observation.stimulus: neither the task nor the network lists it")
         return numbers
-
-
-_OF_A_LIFE = ("trials_ever", "previous", "previous_choice")
-_OF_A_SESSION = (
-    "trials",
-    "shown_at",
-    "stayed",
-    "payoff_then",
-    "last_choice",
-    "chosen_at",
-    "tries",
-    "last",
-    "total",
-    "signs",
-)
 
 
 def _squashed(values: Floats, standard: Standard) -> Floats:

@@ -31,7 +31,7 @@ def has_no_header(table: Table) -> bool:
 
 
 def matches(names: Iterable[str], keys: set[str]) -> int:
-    """How many are expected, alone or after a prefix such as `mouse.`."""
+    """How many of the names are among the expected `keys`, alone or after a prefix such as `mouse.`."""
     return len(keys & {name_key(each) for name in names for each in (name, name.rpartition(".")[2])})
 
 

@@ -51,9 +51,8 @@ def _records_in(value: Any, keys: set[str]) -> list[Record]:
 
     if isinstance(value, list):
         records = [dict(_fields(each)) for each in value if isinstance(each, dict)]
-        holders = (
-            each for each in value if isinstance(each, dict | list)
-        )  # people, perhaps, with their trials
+        # The items may be people, each of whom holds a list of trials.
+        holders = (each for each in value if isinstance(each, dict | list))
         inner = [record for each in holders for record in _records_in(each, keys)]
         return inner if not records or merit(inner)[0] > merit(records)[0] else records
     if not isinstance(value, dict):

@@ -9,10 +9,11 @@ import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from cogserve.data import arrow
-from cogserve.data.cells import as_text, some_of
+from cogserve.data.cells import as_text
 from cogserve.data.formats.header import from_rows
 from cogserve.data.formats.text import check_expanded
 from cogserve.data.table import Table, check_size
+from cogserve.wording import some_of
 from cogserve_specs.base import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from cogserve.data.cells import TOTAL, readings, some_of
+from cogserve.data.cells import TOTAL, readings
 from cogserve.data.coded import groups, in_turn
 from cogserve.data.codes import plain
 from cogserve.data.roles.amounts import money_columns
 from cogserve.data.sheet import Sheet
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools, Ints
 
 _MOST_KINDS = 8

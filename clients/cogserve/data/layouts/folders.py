@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cogserve.data.cells import name_key, some_of
+from cogserve.data.cells import name_key
 from cogserve.data.codes import natural_order
 from cogserve.data.formats.header import has_no_header
 from cogserve.data.headers import MONEY, Headers
@@ -15,6 +15,7 @@ from cogserve.data.layouts.wide_form import Block, as_long, split_name, wide_blo
 from cogserve.data.reading import OTHER_SUFFIXES, USUAL_SUFFIXES, NoTable, read_tables, split_suffix
 from cogserve.data.sheet import Sheet
 from cogserve.data.table import Table
+from cogserve.wording import some_of
 from cogserve_specs.base import InputError
 from cogserve_specs.data_spec import DataSpec
 

@@ -13,7 +13,7 @@ _ROWS_JUDGED, _MOST_COLUMNS = 20_000, 20
 
 
 def name_columns(sheet: Sheet) -> None:
-    """Name, as a user would, those that the user has not."""
+    """Give columns their roles as `--columns` would, where the user has not."""
     if not has_no_header(sheet.table) or len(sheet) < 5:
         return
     table = sheet.table.rows(slice(_ROWS_JUDGED))

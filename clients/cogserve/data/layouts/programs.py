@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cogserve.data.cells import some_of
 from cogserve.data.coded import Coded
 from cogserve.data.codes import plain
 from cogserve.data.headers import Headers
 from cogserve.data.table import Origin, Table
+from cogserve.wording import some_of
 
 _ROUND = re.compile(r"(\w+)\.(\d{1,6})\.((?:player|group|subsession)\..+)")
 _BIDS = re.compile(r"(?:.*/)?(sub-[a-zA-Z0-9]+(?:_[a-z]+-[a-zA-Z0-9]+)*)_(?:events|beh)\b.*")

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cogserve.data.cells import FLAGS, is_blank, name_key, readings, some_of
+from cogserve.data.cells import FLAGS, is_blank, name_key, readings
 from cogserve.data.codes import plain
 from cogserve.data.sheet import Sheet
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools
 from cogserve_specs.data_spec import Condition
 

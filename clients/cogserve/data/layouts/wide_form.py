@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import readings, some_of
+from cogserve.data.cells import readings
 from cogserve.data.coded import Coded
 from cogserve.data.formats.header import has_no_header
 from cogserve.data.headers import HEADERS, MONEY, Headers
 from cogserve.data.table import ROW_NAMES, Origin, Table
+from cogserve.wording import some_of
 from cogserve_specs.base import InputError
 
 _NUMBERED = re.compile(r"(\D*?)[\s_.]*(\d{1,9})")

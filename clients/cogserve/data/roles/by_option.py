@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import name_key, some_of
+from cogserve.data.cells import name_key
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.coded import groups
 from cogserve.data.codes import Options
@@ -13,6 +13,7 @@ from cogserve.data.roles.amounts import by_option_columns
 from cogserve.data.roles.lookalikes import ROUNDING
 from cogserve.data.sheet import Sheet, option
 from cogserve.data.table import check_size
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools, Floats, Ints
 
 ATTRIBUTE = "attribute."

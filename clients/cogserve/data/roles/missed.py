@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from cogserve.data.cells import is_blank, readings, some_of
+from cogserve.data.cells import is_blank, readings
 from cogserve.data.codes import (
     EMPTY,
     MOST_OPTIONS,
@@ -18,6 +18,7 @@ from cogserve.data.codes import (
     says_missed,
 )
 from cogserve.data.sheet import Sheet
+from cogserve.wording import some_of
 from cogserve_api.arrays import AnyArray, Bools
 from cogserve_specs.base import InputError
 

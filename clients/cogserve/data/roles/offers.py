@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogserve.data.cells import is_blank, name_key, readings, some_of
+from cogserve.data.cells import is_blank, name_key, readings
 from cogserve.data.coded import variety
 from cogserve.data.codes import MOST_OPTIONS, Options, in_order, may_be_an_option, may_mean_missed, plain
 from cogserve.data.reading import read_table
 from cogserve.data.sheet import Sheet, option
 from cogserve.data.table import check_size
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools, Floats, Ints
 
 _LEFT = re.compile(r"left|lft|(?<![a-z])l(?![a-z])")
@@ -30,7 +31,10 @@ class OptionSet(NamedTuple):
 
 
 class Offers:
-    """Where the file does not say. The methods speak of the rows that the sheet has when they are called."""
+    """What each trial offered. This class is for a file that does not say, and its subclasses read one.
+
+    The methods speak of the rows that the sheet has when they are called.
+    """
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet

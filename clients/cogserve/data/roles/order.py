@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import name_key, readings, some_of
+from cogserve.data.cells import name_key, readings
 from cogserve.data.coded import Coded, ascends, groups, in_turn, lie_together, stretches
 from cogserve.data.layouts.programs import is_bids
 from cogserve.data.sheet import Sheet, option, where
+from cogserve.wording import some_of
 from cogserve_api.arrays import Floats, Ints
 from cogserve_specs.base import InputError
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import some_of
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.coded import groups, variety
 from cogserve.data.sheet import Sheet
 from cogserve.data.table import check_size
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools, Ints
 
 

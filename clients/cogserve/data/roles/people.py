@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import some_of
 from cogserve.data.sheet import Sheet
 from cogserve.data.table import ROW_NAMES, Table
+from cogserve.wording import some_of
 from cogserve_api.arrays import Ints
 
 _ROWS_JUDGED, _LONGEST = 5000, 200

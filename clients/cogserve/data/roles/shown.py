@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from cogserve.data.arrow import is_number
-from cogserve.data.cells import FLAGS, is_blank, name_key, some_of
+from cogserve.data.cells import FLAGS, is_blank, name_key
 from cogserve.data.coded import Coded, groups, variety
-from cogserve.data.codes import natural_order
+from cogserve.data.codes import naturally_sorted
 from cogserve.data.sheet import Sheet
 from cogserve.data.table import Table
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_api.features import SET_SIZE, STIMULUS
 
@@ -51,7 +52,7 @@ def _stimuli(sheet: Sheet, by_name: bool) -> dict[str, Any]:
 
 
 def _as_categories(words: Coded) -> "pd.Categorical[str]":
-    order = pd.Index(sorted(sorted(words.values), key=natural_order))
+    order = pd.Index(naturally_sorted(words.values))
     return pd.Categorical.from_codes(order.get_indexer(pd.Index(words.values))[words.codes], order)
 
 

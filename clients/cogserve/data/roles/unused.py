@@ -5,12 +5,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from cogserve.data.cells import name_key, some_of
+from cogserve.data.cells import name_key
 from cogserve.data.coded import Coded, groups, lie_together, stretches
 from cogserve.data.roles.amounts import by_option_columns
 from cogserve.data.roles.shown import FORCED, FREE
 from cogserve.data.sheet import Sheet, option, where
 from cogserve.data.table import Table
+from cogserve.wording import some_of
 
 _ROWS_JUDGED, _MOST_VALUES = 200_000, 1000
 _DIVIDES = ("block", "kind", "treatment", "group", "session", "stimulus")

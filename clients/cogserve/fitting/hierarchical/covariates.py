@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import name_key, some_of
+from cogserve.data.cells import name_key
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.codes import in_order
 from cogserve.data.headers import HEADERS
@@ -16,6 +16,7 @@ from cogserve.data.reading import read_table
 from cogserve.data.roles.people import values_of
 from cogserve.fitting.hierarchical.design import Design
 from cogserve.fitting.hierarchical.study import SPREAD, TYPICAL
+from cogserve.wording import some_of
 from cogserve_specs.base import InputError
 from cogserve_specs.fit import Fit
 

@@ -48,10 +48,8 @@ def read_posterior(folder: Path, title: str) -> pd.DataFrame:
     with h5netcdf.File(draws_path(folder, title), "r", decode_vlen_strings=True) as file:
         group = file["posterior"]
         variables = [each for name, each in group.variables.items() if name not in _AXES]
-        values, names = (
-            np.stack([each[...] for each in variables], axis=2),
-            [each.attrs["long_name"] for each in variables],
-        )
+        values = np.stack([each[...] for each in variables], axis=2)
+        names = [each.attrs["long_name"] for each in variables]
         return _frame(values, names, list(group["term"][...]))
 
 

@@ -9,9 +9,11 @@ from cogserve.fitting.search import Surface, descend
 from cogserve.fitting.space import folded
 from cogserve_api.arrays import Floats, Ints
 
-_STARTS_TIMES_COORDINATES, _STEPS, _TOLERANCE = 40, 15, 0.02
+_STARTS_TIMES_COORDINATES = 40
+"""A descent costs more with each coordinate, so a larger model gets fewer of them."""
+_STEPS, _TOLERANCE = 15, 0.02
 _WIDER = 2.5
-"""Than the population is the one in which they are sought."""
+"""Peaks are sought under a population that is this many times as wide as the current one."""
 _REACH, _SPAN = 5, 0.1
 """On the normal scale: how far from 0 a descent may go, and the step over which a curvature is taken."""
 

@@ -41,10 +41,8 @@ class Prior(NamedTuple):
 
     def at(self, population: Population) -> tuple[float, Floats]:
         """The log-density up to a constant, and its gradient for each coordinate's effects and spread."""
-        offsets, gradient = (
-            population.effects - self.effect_mean,
-            np.empty((len(self.effect_mean), self.effect_mean.shape[1] + 1)),
-        )
+        offsets = population.effects - self.effect_mean
+        gradient = np.empty((len(self.effect_mean), self.effect_mean.shape[1] + 1))
         gradient[:, :-1] = -offsets / self.effect_deviation**2
         gradient[:, -1] = -population.spread / self.spread_deviation**2
         return float(np.vdot(offsets, gradient[:, :-1]) + population.spread @ gradient[:, -1]) / 2, gradient

@@ -91,10 +91,8 @@ def played(
 ) -> Iterator[Simulated]:
     """A study of each population, with people of its own. Many studies play in one run."""
     scale, size = Scale(model.ranges(setting.payoff_size)), len(design.people)
-    random, at_once = (
-        np.random.default_rng([spec.seed, digest(model.title.encode())]),
-        max(1, _PEOPLE_AT_ONCE // size),
-    )
+    random = np.random.default_rng([spec.seed, digest(model.title.encode())])
+    at_once = max(1, _PEOPLE_AT_ONCE // size)
     for first in range(0, len(populations), at_once):
         people = [each.people(design.matrix, random) for each in populations[first : first + at_once]]
         values = pd.DataFrame(scale.values(np.vstack(people)), columns=scale.names)

@@ -22,7 +22,7 @@ from cogserve_specs.hierarchical import ParameterPrior
 
 TYPICAL, SPREAD = "typical", "spread"
 NINETY_FIVE = 1.959964
-"""Standard deviations, to either side."""
+"""The standard deviations to either side that hold 95% of a normal distribution."""
 
 _MOST_COORDINATES = 48
 _MANY_TRIALS = 300
@@ -52,7 +52,7 @@ class Study:
 
     @property
     def key(self) -> list[int]:
-        """Of its randomness."""
+        """The seed of its chains."""
         return [self.job.spec.seed, digest(self.title.encode()), self.number]
 
     @property
@@ -82,10 +82,8 @@ class Study:
                         f"{scale.low[place]:g} and {scale.high[place]:g}"
                     )
                 low, high = scale.points(np.array(each.typical)[:, None])[:, place]
-                mean[place, 0], deviation[place, 0] = (
-                    (low + high) / 2,
-                    (high - low + 1e-6) / (2 * NINETY_FIVE),
-                )
+                mean[place, 0] = (low + high) / 2
+                deviation[place, 0] = (high - low + 1e-6) / (2 * NINETY_FIVE)
         return Prior(mean, deviation, np.resize([each.spread for each in stated], shape[0]))
 
     def values(self, people: Floats) -> Floats:

@@ -16,7 +16,7 @@ from cogserve.fitting.hierarchical.sampler import Info, Tuning
 from cogserve_api.arrays import AnyArray, Floats
 
 POINTS = 512
-"""That a chain remembers of each person."""
+"""How many points a chain remembers of each person."""
 
 _USUAL_WASTE, _MOST_GROWTH = 5.5, 3
 """Pools grow where it takes more candidates than that to be worth one."""
@@ -27,7 +27,10 @@ _DRAG_ACCEPTANCE, _DRAG_LENGTH, _MOST_DRAG_LEAPS = 0.7, 3, 10
 _LEAST_DRAG_CHANCE = 0.02
 _MOST_COMPONENTS, _WORTH_PER_COORDINATE = 5, 8
 _SCOUTS, _WIDER = 0.15, 1.6
-"""A share of the points is where people would be in a population so much wider, as it now and then is."""
+"""This share of the points is where people would be in a population so many times as wide.
+
+A chain visits such populations now and then, and needs candidates there too.
+"""
 
 
 class Experience(NamedTuple):
@@ -116,6 +119,7 @@ def merged(parts: Sequence[Experience], points: int, random: Generator) -> Exper
     steps = np.array([part.steps for part in parts])
     taken = np.diff(np.round(points * steps.cumsum() / steps.sum()), prepend=0).astype(int)
     kept = np.dstack([part.points[..., :count] for part, count in zip(parts, taken, strict=True)])
+    # The fields after `worth` are averaged.
     means: list[Any] = [
         np.average(field, axis=0, weights=steps) for field in list(zip(*parts, strict=True))[3:]
     ]
@@ -148,9 +152,9 @@ def tune(
         (design.T @ design * share / between + np.diag(deviation**-2), 2 * len(design) * share**2 + 1)
         for share, between, deviation in told
     ]
-    glide_root = _root(block_diag(*chain(*blocks))) * ~held.repeat(design.shape[1] + 1)
+    glide_root = _covariance_root(block_diag(*chain(*blocks))) * ~held.repeat(design.shape[1] + 1)
     prior_precision = np.column_stack([prior.effect_deviation, prior.spread_deviation]).ravel() ** -2
-    drag_root = _root(experience.drag_information + np.diag(prior_precision))
+    drag_root = _covariance_root(experience.drag_information + np.diag(prior_precision))
     return Tuning(
         proposal=mixture.fit(points, worth, components),
         candidates=candidates,
@@ -169,8 +173,8 @@ def drag_chance(experience: Experience, draws: Population) -> float:
     return float(np.clip((steps_to_cross - 1.6) / 2, _LEAST_DRAG_CHANCE, 1))
 
 
-def _root(precision: Floats) -> Floats:
-    """Of its inverse."""
+def _covariance_root(precision: Floats) -> Floats:
+    """The square root of the inverse of a precision matrix."""
     sizes, axes = np.linalg.eigh(precision)
     return np.asarray(axes / np.sqrt(sizes.clip(1e-3)) @ axes.T)
 

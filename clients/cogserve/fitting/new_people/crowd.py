@@ -17,7 +17,7 @@ from cogserve.fitting.likelihood import Likelihood
 from cogserve_api.arrays import Floats, Ints
 
 _STRIDES = np.array([0, 0.05, 0.25, 1, 2.5])
-"""Of a Newton step. Each person takes the best."""
+"""Multiples of a Newton step that are tried. Each person takes the best."""
 
 
 class Population(NamedTuple):
@@ -51,12 +51,12 @@ class Gaussians(NamedTuple):
         return cls(np.tile(population.centre, (people, 1)), np.tile(population.covariance, (people, 1, 1)))
 
     def at(self, normals: Floats) -> Floats:
-        """Both are by draw and person. People may share their normals."""
+        """The normals and the points are by draw and person. People may share their normals."""
         root = np.linalg.cholesky(self.covariance)
         return np.asarray(self.mode + (root @ normals.transpose(1, 2, 0)).transpose(2, 0, 1))
 
     def log_density(self, points: Floats) -> Floats:
-        """Short of the same constant."""
+        """Short of the constant that `Population.log_density` leaves out."""
         root = np.linalg.cholesky(self.covariance)
         normals = np.linalg.inv(root) @ (points - self.mode).transpose(1, 2, 0)
         return np.asarray(
@@ -84,11 +84,11 @@ class Crowd:
 
     def by_person(self, points: Floats) -> Floats:
         """Log-likelihoods, by draw and person."""
-        return -self.likelihood.nll(*self._asking(points)).reshape(len(points), -1)
+        return -self.likelihood.nll(*self._rows_to_score(points)).reshape(len(points), -1)
 
     def by_trial(self, points: Floats) -> list[Floats]:
         """For each person, log-probabilities by draw and trial."""
-        scores = self.likelihood.by_trial(*self._asking(points)).reshape(len(points), -1)
+        scores = self.likelihood.by_trial(*self._rows_to_score(points)).reshape(len(points), -1)
         return [scores[:, first:end] for first, end in pairwise(self.starts)]
 
     def improved(self, posteriors: Gaussians, population: Population) -> Gaussians:
@@ -104,7 +104,7 @@ class Crowd:
         best = (heights + population.log_density(tried)).argmax(axis=0)
         return Gaussians(tried[best, np.arange(self.size)], covariance)
 
-    def _asking(self, points: Floats) -> tuple[Ints, dict[str, Floats]]:
+    def _rows_to_score(self, points: Floats) -> tuple[Ints, dict[str, Floats]]:
         values = np.broadcast_to(self.scale.values(points), (len(points), self.size, points.shape[2]))
         columns = {name: values[..., place].ravel() for place, name in enumerate(self.scale.names)}
         return np.tile(np.arange(self.size), len(points)), columns

@@ -22,7 +22,7 @@ _ENOUGH_DRAWS = 5
 """With this effective number of population draws the Gaussian has a quarter of the say; with none, half."""
 
 LIKELIHOODS = _POPULATION_DRAWS + 3 * _GAUSSIAN_DRAWS
-"""Roughly, for each person."""
+"""Roughly how many a forecast asks for, for each person."""
 
 
 def forecast(job: FitJob, data: ChoiceData, population: Population) -> Floats:
@@ -31,7 +31,7 @@ def forecast(job: FitJob, data: ChoiceData, population: Population) -> Floats:
 
 
 def _stretches(trials: int) -> Iterator[tuple[int, int]]:
-    """Each is as long as all before it, and four more."""
+    """The first trial and the end of each. A stretch has as many trials as all before it, and four more."""
     first = 0
     while first < trials:
         yield first, (first := 2 * first + 4)

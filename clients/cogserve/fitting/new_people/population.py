@@ -19,7 +19,7 @@ _UNCORRELATED = 1
 """Correlations shrink as if, for each parameter, so many more people showed none."""
 
 LIKELIHOODS = _ROUNDS * (_DRAWS + 15)
-"""Roughly, for each person."""
+"""Roughly how many it asks for, for each person."""
 
 
 class _Posteriors:

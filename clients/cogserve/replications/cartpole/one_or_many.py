@@ -21,6 +21,7 @@ from cogserve.report.plots import COLOURS, Key, Plot
 from cogserve.storage.results import Results
 from cogserve.storage.summary import interval
 from cogserve.transport.connections import Services
+from cogserve.wording import counted
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
 
@@ -88,7 +89,7 @@ def replicate(study: Study, design: Design | None = None) -> Findings:
         sets = [[str(path) for path in study.demonstrations]] * design.sets
         players = count_players(study, sets[0])
         source = (
-            f"The demonstrations are your recordings of {players} player{'s' * (players > 1)}. Intervals are "
+            f"The demonstrations are your recordings of {counted(players, 'player')}. Intervals are "
             f"over {design.sets} repeats with new samples and weights, so they do not say how other people "
             "would do."
         )

@@ -12,6 +12,7 @@ from cogserve.fitting.checks import SMALLEST_MISS
 from cogserve.fitting.fit import Fits
 from cogserve.report.page import Block
 from cogserve.report.plots import COLOURS, Key, Plot, wrapped
+from cogserve.wording import sentences
 from cogserve_specs.fit import OBSERVED
 
 _MODEL_COLOURS = (*COLOURS[:6], COLOURS[7], "#882255")
@@ -23,22 +24,23 @@ def checks_plot(results: Fits, checks: pd.DataFrame, models: Sequence[str]) -> P
     parameters = (
         "draws from each person's posterior" if results.spec.hierarchical else "the fitted parameters"
     )
-    shares, options = (
-        checks.measure[checks.measure.str.startswith("share of ")].nunique(),
-        len(results.data.labels),
-    )
-    by_panel = checks[checks["mean"].notna()].groupby("panel", sort=False)
-    sentences = [
+    caption = [
         f"The data (black lines, grey bars) beside agents that play freely with {parameters}, "
-        "each on the design that its participant faced.",
-        "Bands and whiskers are 95% intervals across participants." * bool(checks.low.notna().any()),
-        f"The best {len(_MODEL_COLOURS)} of the {len(models)} models are drawn; checks.csv has them all."
-        * (len(models) > len(_MODEL_COLOURS)),
-        f"Shares are of the {shares} most chosen of {options:,} options; regressors.parquet has every choice."
-        * (0 < shares < options),
+        "each on the design that its participant faced."
     ]
+    if checks.low.notna().any():
+        caption.append("Bands and whiskers are 95% intervals across participants.")
+    if len(models) > (drawn := len(_MODEL_COLOURS)):
+        caption.append(f"The best {drawn} of the {len(models)} models are drawn; checks.csv has them all.")
+    shares = checks.measure[checks.measure.str.startswith("share of ")].nunique()
+    if 0 < shares < (options := len(results.data.labels)):
+        caption.append(
+            f"Shares are of the {shares} most chosen of {options:,} options; "
+            "regressors.parquet has every choice."
+        )
+    by_panel = checks[checks["mean"].notna()].groupby("panel", sort=False)
     panels = {str(title): partial(_panel, str(title), rows, keys) for title, rows in by_panel}
-    return Plot(panels, " ".join(filter(None, sentences)), keys)
+    return Plot(panels, sentences(*caption), keys)
 
 
 def verdicts(checks: pd.DataFrame, models: Sequence[str]) -> Iterator[Block]:

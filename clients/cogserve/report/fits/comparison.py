@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from cogserve.fitting.fit import Fits
 from cogserve.fitting.hierarchical.fit import HierarchicalFits
 from cogserve.fitting.new_people.leaderboard import Leaderboard
-from cogserve.report.page import listed, number
+from cogserve.report.page import number
 from cogserve.report.plots import COLOURS, Plot, height_of_rows, name_rows, wrapped
+from cogserve.wording import listed
 from cogserve_specs.fit import CHANCE
 
 _ERRORS_APART = 2
@@ -80,7 +81,9 @@ def _bic_plot(rows: pd.DataFrame, single: bool) -> Plot:
         panels["held_out"] = partial(
             _bars, rows.model, rows.held_out_median, "held-out NLL" if single else "median held-out NLL", None
         )
-    caption = "The models beside chance, in grey." + " Whiskers are paired 95% intervals." * (not single)
+    caption = "The models beside chance, in grey."
+    if not single:
+        caption += " Whiskers are paired 95% intervals."
     return Plot(panels, caption, height=height_of_rows(list(rows.model)), same_y=True)
 
 
@@ -157,7 +160,7 @@ def _rivals(models: pd.Series, gaps: pd.Series, close: pd.Series, unit: str) -> 
     lead = f"It leads {models[1]} by {number(gaps[1])}{unit}"
     if rivals := list(models[1:][close[1:]]):
         return f"{lead}, and can't be told apart from {listed(rivals, 'or')}."
-    return f"{lead}, and is clearly ahead{' of all the others' * (len(models) > 2)}."
+    return f"{lead}, and is clearly ahead{' of all the others' if len(models) > 2 else ''}."
 
 
 def _with_errors(means: pd.Series, errors: pd.Series, digits: int) -> list[str]:

@@ -40,10 +40,12 @@ def lookup_section(folder: Path, results: Fits) -> Section:
         }
         for person, own in ranked.items()
     ]
-    missing = (
-        f"Only the first {len(ranked):,} of the {len(everybody):,} participants are here. The rest are in "
-        f"{scores.file}, parameters.csv and regressors.parquet."
-    ) * (len(ranked) < len(everybody))
+    missing = ""
+    if len(ranked) < len(everybody):
+        missing = (
+            f"Only the first {len(ranked):,} of the {len(everybody):,} participants are here. The rest are "
+            f"in {scores.file}, parameters.csv and regressors.parquet."
+        )
     columns = ["model", scores.criterion, "estimates [95%]", "flags"]
     blocks: list[Block] = [*filter(None, [missing, *notes])]
     blocks.append(Lookup({"columns": columns, "digits": _DIGITS, "people": people, "missing": missing}))
@@ -68,7 +70,7 @@ def _about(person: str, ranked: list[Standing], criterion: str, pooled: bool) ->
     if best.model == CHANCE:
         return f"No model beats chance by {criterion} for participant {person}."
     lead = f"ahead of {second.model} by {number(second.score - best.score)} in {criterion}"
-    flags = f" It is flagged: {best.flags}." * bool(best.flags)
+    flags = f" It is flagged: {best.flags}." if best.flags else ""
     return f"The best model of participant {person} is {best.model}, {lead}.{flags}"
 
 
@@ -99,18 +101,22 @@ def _traces(folder: Path, results: Fits, wanted: Mapping[str, list[str]]) -> dic
         options = np.sort(open_to_them[np.argsort(-picks, kind="stable")[:_MOST_OPTIONS]])
         places = np.full(len(labels), len(options))
         places[options] = np.arange(len(options))
-        cuts = [
-            f"the first {_MOST_TRIALS:,} of their {lengths[person]:,} trials"
-            * (lengths[person] > _MOST_TRIALS),
-            f"the {_MOST_OPTIONS} options that they chose most" * (len(open_to_them) > _MOST_OPTIONS),
-        ]
-        cut = f"These are {' and '.join(filter(None, cuts))}; regressors.parquet has the rest." * any(cuts)
+        cut = _note_on_cuts(lengths[person], len(open_to_them))
         trace = {"options": labels[options].tolist(), "choices": _spelt(places[choices]), "cut": cut}
         steps = (np.nan_to_num(probabilities[:, options].T) * (len(_DIGITS) - 1)).round().astype(np.int64)
         traces.setdefault(person, trace | {"probabilities": {}})["probabilities"][model] = [
             *map(_spelt, steps)
         ]
     return traces
+
+
+def _note_on_cuts(trials: int, options: int) -> str:
+    kept = []
+    if trials > _MOST_TRIALS:
+        kept.append(f"the first {_MOST_TRIALS:,} of their {trials:,} trials")
+    if options > _MOST_OPTIONS:
+        kept.append(f"the {_MOST_OPTIONS} options that they chose most")
+    return f"These are {' and '.join(kept)}; regressors.parquet has the rest." if kept else ""
 
 
 def _regressors(

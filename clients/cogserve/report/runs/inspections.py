@@ -52,9 +52,8 @@ def _players(found: Any) -> list[Block]:
 
 
 def _instances(found: Any) -> list[Block]:
-    capped = f" Only the {OPTIONS_SHOWN} options of most value are kept." * (
-        len(set(found["option"])) == OPTIONS_SHOWN
-    )
+    is_capped = len(set(found["option"])) == OPTIONS_SHOWN
+    capped = f" Only the {OPTIONS_SHOWN} options of most value are kept." if is_capped else ""
     return [
         f"Each option's blended value at its last choice, with up to {INSTANCES_SHOWN} of the instances "
         f"most likely to be retrieved.{capped}",

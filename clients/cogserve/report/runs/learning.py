@@ -15,6 +15,7 @@ from cogserve.report.plots import COLOURS, FAINT, MOST_MARKS, Key, Names, Plot, 
 from cogserve.report.runs.curves import Curves, Sample, read_curves, read_training
 from cogserve.report.runs.outcomes import Outcome, Run
 from cogserve.storage.summary import SHARE, bounds_of
+from cogserve.wording import sentences
 from cogserve_specs.base import InputError
 
 By: TypeAlias = Literal["step", "episode", "test"]
@@ -87,15 +88,17 @@ def learning_plot(run: Run, phase: str, by: By, lines: Lines, measures: Names = 
     last = _longest_episode(run, phase) if by == "step" else _most(run, phase, "episodes")
     path, wanted = run.results.folder / f"{table}.parquet", {name: known[name] for name in names}
     curves = read_curves(path, phase, axis, last, sample, wanted)
-    stopping = by != "step" and any(each.varies for each in _outcomes(run, phase, "episodes"))
-    sentences = [
-        _CAPTIONS[by],
-        "Later points average only those who had not stopped." * stopping,
-        f"Each point covers {curves.width:,} {axis}s." * (curves.width > 1),
-        f"{len(usual) - _MOST_PANELS:,} more measures, such as the shares of options that were chosen less, "
-        f"are left out: see {table}.parquet." * (measures is None and len(usual) > _MOST_PANELS),
-    ]
-    return _plot(run, curves, sample, lines, axis, table, " ".join(filter(None, sentences)))
+    caption = [_CAPTIONS[by]]
+    if by != "step" and any(each.varies for each in _outcomes(run, phase, "episodes")):
+        caption.append("Later points average only those who had not stopped.")
+    if curves.width > 1:
+        caption.append(f"Each point covers {curves.width:,} {axis}s.")
+    if measures is None and len(usual) > _MOST_PANELS:
+        caption.append(
+            f"{len(usual) - _MOST_PANELS:,} more measures, such as the shares of options that were chosen "
+            f"less, are left out: see {table}.parquet."
+        )
+    return _plot(run, curves, sample, lines, axis, table, sentences(*caption))
 
 
 def training_plot(run: Run, lines: Lines) -> Plot:

@@ -12,6 +12,7 @@ from matplotlib.patches import FancyArrowPatch
 from cogserve.inspections.boolean_net import ATTRACTORS_SHOWN, PATTERNS_SHOWN
 from cogserve.report.page import Block
 from cogserve.report.plots import COLOURS, INK, PANEL_WIDTH, Key, Plot, literal
+from cogserve.wording import sentences
 
 _STATES_SHOWN = 4
 
@@ -26,7 +27,9 @@ def wiring_diagram(found: Any) -> Plot:
     side = max(PANEL_WIDTH, 1.4 + 0.13 * neurons)
     return Plot(
         arrows | {"weights": partial(_weights, found)},
-        "The wiring after learning." + " Inputs are squares, and outputs are dark." * bool(arrows),
+        sentences(
+            "The wiring after learning.", "Inputs are squares, and outputs are dark." if arrows else ""
+        ),
         [_EXCITES, _INHIBITS],
         height=side - 0.3,
         width=side,
@@ -155,7 +158,7 @@ def _attractor_table(found: Any) -> pd.DataFrame:
         {
             "inputs": pattern["inputs"],
             "orbit": " → ".join(state[inputs:] for state in states[:_STATES_SHOWN])
-            + " → …" * (len(states) > _STATES_SHOWN),
+            + (" → …" if len(states) > _STATES_SHOWN else ""),
             "period": len(states),
             "basin": basin / 2**free,
             "reached from rest": "no" if place else "yes",

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cogserve.report.page import listed, number, with_interval
+from cogserve.report.page import number, with_interval
 from cogserve.report.runs.conditions import condition_labels, factors_of
 from cogserve.storage.results import Results
 from cogserve.storage.summary import bounds_of, intervals
+from cogserve.wording import listed
 from cogserve_api.arrays import Bools, Floats, Ints
 
 _DECIDING = ("learned", "perturbations", "accuracy", "score", "return")
@@ -57,7 +58,9 @@ class Run:
         self.phases: list[str] = list(results.participants["phase"].unique())
         self.outcomes: dict[str, Outcome] = {}
         for each in self._outcomes():
-            name = f"{each.phase}_" * (len(self.phases) > 1) + "last_test_" * each.tested + each.measure
+            name = f"last_test_{each.measure}" if each.tested else each.measure
+            if len(self.phases) > 1:
+                name = f"{each.phase}_{name}"
             while name in self.outcomes:
                 name += "_"
             self.outcomes[name] = each
@@ -102,10 +105,11 @@ class Run:
 
     def answer(self) -> str:
         outcome, best = self.outcomes[self.headline], self.best
-        what = (
-            _IN_WORDS.get(outcome.measure, f"mean {outcome.measure}") + " in the last test" * outcome.tested
-        )
-        what += f" of the phase {outcome.phase}" * (len(self.phases) > 1)
+        what = _IN_WORDS.get(outcome.measure, f"mean {outcome.measure}")
+        if outcome.tested:
+            what += " in the last test"
+        if len(self.phases) > 1:
+            what += f" of the phase {outcome.phase}"
         value = outcome.text(best) + self._while_learning(outcome)
         if len(self.labels) == 1:
             return f"With {self.labels[0]}, the {what} is {value}."

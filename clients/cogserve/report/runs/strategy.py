@@ -17,7 +17,7 @@ def decision_tree(cases: list[Any]) -> Plot:
     deepest = max(len(case["path"]) for case in cases)
     depth = min(deepest, _DEEPEST_SHOWN)
     leaves = len({repr(case["path"][:depth]) for case in cases})
-    cut = f" Only the first {depth} weighings are drawn." * (deepest > depth)
+    cut = f" Only the first {depth} weighings are drawn." if deepest > depth else ""
     return Plot(
         {"strategy": lambda axes: _Tree(axes, depth).draw(cases)},
         "Each box is a weighing, left pan v right pan. U is a ball that may be heavy or light, HN heavy or "

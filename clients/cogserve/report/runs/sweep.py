@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from cogserve.report.page import listed
 from cogserve.report.plots import (
     COLOURS,
     INK,
@@ -27,6 +26,7 @@ from cogserve.report.plots import (
 )
 from cogserve.report.runs.conditions import Factor, combined_labels
 from cogserve.report.runs.outcomes import Run
+from cogserve.wording import listed
 from cogserve_api.arrays import AnyArray, Floats, Ints
 from cogserve_specs.base import InputError
 
@@ -106,7 +106,8 @@ def _panel(
     draw: Callable[..., Places], run: Run, name: str, title: str, grid: Ints, x: Factor, y: Factor, axes: Axes
 ) -> None:
     places = draw(axes, run, name, grid, x, y)
-    axes.set_title(wrapped(", ".join(filter(None, [name * (draw is _heat_map), title])), 36))
+    measure = name if draw is _heat_map else ""  # the other forms have the measure on an axis
+    axes.set_title(wrapped(", ".join(filter(None, [measure, title])), 36))
     if name == run.headline:
         for key, marked, size in ((_CLOSE, run.close[grid], 4), (_BEST, grid == run.best, 10)):
             across, up = (np.broadcast_to(each, grid.shape)[marked] for each in places)

@@ -38,11 +38,9 @@ class BanditChecks(TaskChecks):
 
     def replay(self, sessions: ChoiceData, random: np.random.Generator) -> TaskSpec:
         assert sessions.means is not None
-        baseline, person, stimulus = (
-            self.baseline(sessions),
-            sessions.person_numbers(),
-            sessions.stimulus_numbers(),
-        )
+        baseline = self.baseline(sessions)
+        person = sessions.person_numbers()
+        stimulus = sessions.stimulus_numbers()
         pool = numbered(session_numbers(sessions) if self.means_are_estimates else person, stimulus)
         payoffs = draw_payoffs(
             known_payoffs(sessions) - baseline, sessions.means - baseline, pool, person, random

@@ -2,13 +2,14 @@
 
 import re
 
-from cogserve.data.cells import FLAGS, is_blank, name_key, readings, some_of
+from cogserve.data.cells import FLAGS, is_blank, name_key, readings
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.codes import Options, may_mean_missed, says_missed
 from cogserve.data.headers import HEADERS, names
 from cogserve.data.roles.missed import is_listed, untimed
 from cogserve.data.sheet import Sheet
 from cogserve.data.task_reader import TaskReader
+from cogserve.wording import some_of
 from cogserve_api.features import STIMULUS
 from cogserve_specs.tasks.go_nogo import ACTIONS
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cogserve.data.cells import name_key, some_of
+from cogserve.data.cells import name_key
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.codes import Options, plain
 from cogserve.data.roles.amounts import looks_like_a_total
@@ -13,6 +13,7 @@ from cogserve.data.roles.choice import choice_column, switches_often
 from cogserve.data.roles.lookalikes import ROUNDING
 from cogserve.data.sheet import Sheet, option
 from cogserve.data.task_reader import TaskReader
+from cogserve.wording import some_of
 from cogserve_api.arrays import Bools, Floats
 from cogserve_specs.base import InputError
 from cogserve_specs.tasks.iowa import IowaSpec

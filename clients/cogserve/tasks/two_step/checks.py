@@ -29,10 +29,8 @@ class TwoStepChecks(TaskChecks):
                 f"{account}; the role chances would settle it."
             )
         else:
-            means, self.note = (
-                data.means[_SECOND],
-                "Payoffs that a person did not meet follow the file's chances.",
-            )
+            means = data.means[_SECOND]
+            self.note = "Payoffs that a person did not meet follow the file's chances."
         usually_crossed = pd.Series(_crossed(data)).groupby(person).transform("mean").to_numpy() > 0.5
         added = dict(zip(_MEANS, means.repeat(2, axis=0).T, strict=True))
         trials = data.trials.assign(**added, usually_crossed=usually_crossed.repeat(2))

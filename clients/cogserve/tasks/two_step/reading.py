@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cogserve.data.cells import some_of
 from cogserve.data.choice_data import ChoiceData
 from cogserve.data.codes import unwrapped
 from cogserve.data.headers import HEADERS, names
@@ -22,6 +21,7 @@ from cogserve.tasks.two_step.stages import (
     within_state,
 )
 from cogserve.tasks.two_step.transitions import check_transitions, read_common
+from cogserve.wording import some_of
 from cogserve_api.arrays import AnyArray, Floats, Ints
 from cogserve_api.features import STIMULUS
 from cogserve_specs.tasks.two_step import ACTIONS, ENDS, STATES
@@ -141,10 +141,8 @@ def _as_decisions(trials: pd.DataFrame, first: Ints, sheet: Sheet) -> pd.DataFra
     """Before each trial's row comes one for its first choice, which pays nothing and leads on."""
     both = trials.iloc[np.arange(len(trials)).repeat(2)].reset_index(drop=True)
     both["ended"] = np.arange(len(both)) % 2 == 1
-    both["action"], both["reward"] = (
-        _in_pairs(first, trials.action.to_numpy()),
-        both.reward.where(both.ended, 0),
-    )
+    both["action"] = _in_pairs(first, trials.action.to_numpy())
+    both["reward"] = both.reward.where(both.ended, 0)
     if "feedback" in both:
         both["feedback"] |= ~both.ended
     if "first_row" in sheet.found.cells:

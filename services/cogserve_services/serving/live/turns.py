@@ -82,7 +82,7 @@ def _check_revision(agent: LiveAgent, result: Result) -> Step:
 
 
 def _key(offer: Offer) -> Hashable:
-    """It equals an offer that has no attributes."""
+    """For `LiveAgent.familiar`. An offer without attributes equals its key, and so can stand for it."""
     return offer.labels, tuple(tuple(values.items()) for values in offer.attributes), offer.literal
 
 

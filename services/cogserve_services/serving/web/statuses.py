@@ -4,7 +4,7 @@ from cogserve_api import errors
 
 
 class TooLarge(errors.ResourceExhausted):
-    """The request's body is."""
+    """The request's body is over its limit."""
 
 
 class Busy(errors.ResourceExhausted):
