@@ -66,7 +66,7 @@ def test_the_fit_is_the_minimum_that_a_general_optimiser_finds():
 def test_each_players_own_lag_is_found_and_named(select, monkeypatch):
     selection = select(pd.concat(lagging(lag, monkeypatch) for lag in (0, 1, 3)))
     assert table_of_players(selection)["lag"].tolist() == [0, 1, 3]
-    assert "0 for lag 0, 1 for lag 1, 3 for lag 3" in notes_on_players(selection)[0]
+    assert "0 for player lag 0, 1 for player lag 1, 3 for player lag 3" in notes_on_players(selection)[0]
 
 
 def test_each_state_is_shown_with_the_key_that_answered_it(select, monkeypatch):
