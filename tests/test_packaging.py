@@ -69,7 +69,7 @@ def test_a_missing_extra_gets_its_install_command(tmp_path):
     for installed in Path(sysconfig.get_path("purelib")).iterdir():
         if not installed.name.startswith("torch"):
             (tmp_path / installed.name).symlink_to(installed)
-    (tmp_path / "spec.yaml").write_text("task: {kind: bandit}\nagent: {kind: dqn}\n")
+    (tmp_path / "spec.yaml").write_text("task: {kind: bandit}\nagent: {kind: dqn, device: cuda}\n")
     path = os.pathsep.join(str(ROOT / name) for name in ("protos", "specs", "services", "clients"))
     command = [sys.executable, "-S", "-m", "cogserve", "run", "spec.yaml", "--out", "out"]
     refused = subprocess.run(command, cwd=tmp_path, env={"PYTHONPATH": path}, capture_output=True, text=True)

@@ -127,6 +127,10 @@ class ServedSpec(Spec):
         spec.model_fields_set.intersection_update(given)  # so that a sweep can swap the preset
         return spec
 
+    def extra_needed(self) -> tuple[str, str] | None:
+        """To override where that depends on its settings."""
+        return self.extra
+
     def to_wire(self) -> str:
         return self.model_dump_json(exclude=set(self.client_side))
 

@@ -52,7 +52,8 @@ def finished_run(
         experiment, jobs, tasks, pieces=max(pool.count, _CLUSTER_PIECES if pool.scheduler else 1)
     )
     described["notes"] = notes
-    libraries = [spec.extra[1] for job in jobs for spec in (*job.tasks(), job.agent) if spec.extra]
+    extras = (spec.extra_needed() for job in jobs for spec in (*job.tasks(), job.agent))
+    libraries = [module for _, module in filter(None, extras)]
     folder = Path(tempfile.mkdtemp(prefix="cogserve-") if out is None else out)
     try:
         with (

@@ -1,46 +1,35 @@
 """Q-learning with a neural network: epsilon-greedy play, replay, and priming from demonstrations."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from cogserve_api.arrays import Floats, Ints, Keys
+from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import nest, take_nested
 from cogserve_services.dqn import losses
 from cogserve_services.dqn.catalogue import Catalogue
+from cogserve_services.dqn.devices import device_named
 from cogserve_services.dqn.inputs import InputCoding
 from cogserve_services.dqn.network import Dropout, Networks
 from cogserve_services.dqn.replay import Batch, Replay, StoredSteps
-from cogserve_services.dqn.values import ActionValues, PairValues, Question, Values, pick
+from cogserve_services.dqn.values import ActionValues, Estimate, PairValues, Question, Values
 from cogserve_services.interfaces import Cohort, Learner, Situation, State, Transitions, overwrite
 from cogserve_services.numerics import scaling
 from cogserve_services.numerics.compiled import kernel
 from cogserve_services.streams import below, best, open_streams, uniform, uniforms
-from cogserve_specs.agents.dqn import NO_CUDA, DqnSpec
+from cogserve_specs.agents.dqn import DqnSpec
 
 MOST_DEMONSTRATED = 1_000_000
 CURVE_EVERY = 50
 WORK_PER_CALL = 2e10  # weights times rows: a few seconds
 
 
-@contextmanager
-def _usual_torch_modes() -> Iterator[None]:
-    """An embedded agent shares its thread with a caller who may have switched gradients or precision."""
-    with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
-        yield
-
-
 class Dqn(Learner[DqnSpec]):
     measures = ("updates",)
 
     def __init__(self, spec: DqnSpec, cohort: Cohort) -> None:
-        require(spec.device == "cpu" or torch.cuda.is_available(), NO_CUDA)
-        torch.set_num_threads(1)  # the products are small, and sharing them could change their rounding
-        task, size = cohort.task, cohort.size
+        task, size, self.device = cohort.task, cohort.size, device_named(spec.device)
         self.spec, self.cohort, self.task, self.options = spec, cohort, task, cohort.options
         self._scale_of = scaling.unscaled if spec.scaling == "none" else scaling.by_range
         # A task without a length was inferred from a live agent's first choice, and may offer more later.
@@ -117,28 +106,29 @@ class Dqn(Learner[DqnSpec]):
         self.played.restore(take_nested(saved, "played"))
         self.shown.restore(take_nested(saved, "shown"))
         overwrite(self._arrays(), saved)
-        self.networks.load(saved)
+        with self.device.working():
+            self.networks.load(saved)
         within_budget = self.updates_owed <= self._priming_budget(np.arange(len(self.updates_owed)))
         sound = within_budget.all() and (self.networks.updates >= 0).all() and (self.spread > 0).all()
         require(sound, "snapshot: its counts of updates or its input scales are impossible")
 
-    @_usual_torch_modes()
     def option_values(self, members: Ints, situation: Situation) -> Floats:
         """Q of each position, in scaled rewards, for at most `values.together` members."""
-        weights = self.networks.weights[torch.tensor(members)]
         inputs = self._inputs(members, situation.observation[:, None])
-        values = self.values.of_every(weights, Question(inputs, situation.option_set[:, None], self.options))
-        return values[:, 0].cpu().numpy().astype(np.float64)
+        asked = Question(inputs, situation.option_set[:, None], self.options)
+        with self.device.working():
+            values = self.values.of_every(self.networks.weights[members], asked).values
+        return values[:, :, 0].astype(np.float64)
 
-    @_usual_torch_modes()
     def _build_networks(self, spells_text: bool) -> None:
-        cohort, task = self.cohort, self.task
-        self.coding = InputCoding(task.observation, spells_text)
-        if self.fixed_actions:
-            self.values: Values = ActionValues(cohort, self.spec, self.coding.width)
-        else:
-            described = InputCoding(task.attributes, spells_text), self._scale_of(task.attributes)
-            self.values = PairValues(cohort, self.spec, self.coding.width, *described)
+        task, self.coding = self.task, InputCoding(self.task.observation, spells_text)
+        common = self.cohort, self.spec, self.device, self.coding.width
+        with self.device.working():
+            if self.fixed_actions:
+                self.values: Values = ActionValues(*common)
+            else:
+                described = InputCoding(task.attributes, spells_text), self._scale_of(task.attributes)
+                self.values = PairValues(*common, *described)
         self.networks: Networks = self.values.networks
 
     def _check_options(self) -> None:
@@ -158,51 +148,52 @@ class Dqn(Learner[DqnSpec]):
             choices[part] = _epsilon_greedy(values, counts, epsilon[part], streams, stream[part])
         return choices
 
-    @_usual_torch_modes()
     def _update(self, members: Ints) -> Floats:
         """One gradient step for each member. Returns their losses."""
-        member_loss = np.zeros(len(members))
-        for part in self._parts(members):
-            group = members[part]
-            weights = self.networks.weights[self.networks.rows(group)].detach().requires_grad_()
-            loss = self._loss(group, weights).mean(dim=1)
-            (gradient,) = torch.autograd.grad(loss.sum(), weights)
-            self.networks.descend(group, gradient, self.learning_rate[group])
-            self.networks.copy_to_target(group[self.networks.updates[group] % self.spec.target_every == 0])
-            member_loss[part] = loss.detach().cpu().numpy()
+        networks, member_loss = self.networks, np.zeros(len(members))
+        with self.device.working():
+            for part in self._parts(members):
+                group = members[part]
+                estimate, loss = self._loss(group)
+                gradient = estimate.gradient(loss.slopes / self.spec.batch_size)
+                networks.descend(group, gradient, self.learning_rate[group])
+                networks.copy_to_target(group[networks.updates[group] % self.spec.target_every == 0])
+                member_loss[part] = loss.size.sum(axis=1) / self.spec.batch_size
         return member_loss
 
-    def _loss(self, members: Ints, weights: Tensor) -> Tensor:
-        spec, networks = self.spec, self.networks
+    def _loss(self, members: Ints) -> tuple[Estimate, losses.Loss]:
+        spec, weights = self.spec, self.networks.weights[self.networks.rows(members)]
         batch, demonstrated = self._draw(members)
         before = Question(self._inputs(members, batch.steps.before), batch.steps.before_set, self.catalogue)
-        chosen = networks.index(batch.steps.position)
+        chosen, target = batch.steps.position, self._target(members, batch)
         if spec.loss == "td" or not demonstrated.any():
-            value = self.values.of_one(weights, before, chosen, self._dropout(members))
-            return losses.bellman(value, self._target(members, batch))
-        values = self.values.of_every(weights, before, self._dropout(members))
-        is_shown = networks.tensor(np.arange(spec.batch_size) < demonstrated[:, None])
-        error = losses.bellman(pick(values, chosen), self._target(members, batch))
-        if spec.loss == "cloning":
-            return (1 - is_shown) * error + is_shown * losses.conservative(values, chosen)
+            estimate = self.values.of_one(weights, before, chosen, self._dropout(members))
+            return estimate, losses.bellman(estimate.values, np.zeros_like(chosen), target)
+        values, _ = estimate = self.values.of_every(weights, before, self._dropout(members))
+        is_shown = (np.arange(spec.batch_size) < demonstrated[:, None]).astype(np.float32)
+        error = losses.bellman(values, chosen, target)
         if spec.loss == "margin":
-            return error + spec.imitation_weight * is_shown * losses.large_margin(values, chosen, spec.margin)
-        return error + spec.imitation_weight * is_shown * losses.conservative(values, chosen)
+            imitation = losses.large_margin(values, chosen, spec.margin)
+        else:
+            imitation = losses.conservative(values, chosen)
+        if spec.loss == "cloning":
+            return estimate, error * (1 - is_shown) + imitation * is_shown
+        return estimate, error + imitation * (spec.imitation_weight * is_shown)
 
-    def _target(self, members: Ints, batch: Batch) -> Tensor:
+    def _target(self, members: Ints, batch: Batch) -> AnyArray:
         """r + gamma V(s'), where V is the target network's value of the best next option."""
         networks, rows = self.networks, self.networks.rows(members)
         largest = self.largest_reward[members, None] * (self.spec.scaling != "none")
-        reward = networks.tensor(batch.steps.reward / np.where(largest > 0, largest, 1))
-        if not self.task.sequential:
-            return reward
-        after = Question(self._inputs(members, batch.steps.after), batch.steps.after_set, self.catalogue)
-        if self.spec.double:
-            favourite = self.values.of_every(networks.weights[rows], after).max(dim=2).indices
-            later = self.values.of_one(networks.target[rows], after, favourite)
-        else:
-            later = self.values.of_every(networks.target[rows], after).max(dim=2).values
-        return reward + networks.tensor(batch.carry) * later
+        target = batch.steps.reward / np.where(largest > 0, largest, 1)
+        if self.task.sequential:
+            after = Question(self._inputs(members, batch.steps.after), batch.steps.after_set, self.catalogue)
+            if self.spec.double:
+                favourite = self.values.of_every(networks.weights[rows], after).values.argmax(axis=1)
+                later = self.values.of_one(networks.target[rows], after, favourite)
+            else:
+                later = self.values.of_every(networks.target[rows], after)
+            target += batch.carry * later.values.max(axis=1)
+        return target.astype(np.float32)
 
     def _draw(self, members: Ints) -> tuple[Batch, Ints]:
         """A batch, and how many of each member's first rows are demonstrated: half, if it has played too."""
@@ -221,12 +212,11 @@ class Dqn(Learner[DqnSpec]):
         if not rate:
             return None
         draws = uniforms(self.training_streams, members, self.spec.batch_size * sum(hidden))
-        factors = self.networks.tensor(draws >= rate).div_(1 - rate)
-        return list(factors.view(len(members), self.spec.batch_size, -1).split_with_sizes(hidden, dim=2))
+        factors = (draws >= rate).reshape(len(members), self.spec.batch_size, -1).mT / np.float32(1 - rate)
+        return np.split(factors, np.cumsum(hidden[:-1]), axis=1)
 
-    def _inputs(self, members: Ints, observations: Floats) -> Tensor:
-        centre, spread = self.centre[members, None], self.spread[members, None]
-        return self.networks.tensor(self.coding.inputs(observations, centre, spread))
+    def _inputs(self, members: Ints, observations: Floats) -> Floats:
+        return self.coding.inputs(observations, self.centre[members, None], self.spread[members, None])
 
     def _parts(self, members: Ints) -> Iterator[slice]:
         together = self.values.together

@@ -1,85 +1,113 @@
 """A multilayer perceptron and an Adam optimiser for each member, as batched matrix products.
 
 A member's weights are one row of a matrix, so that any subset of members is gathered, updated and copied
-to the target network in one operation.
+to the target network in one operation. Signals are laid out as [member, unit, row]. A layer's last input is
+always 1, which makes its biases the last row of its weights.
 """
 
-from itertools import pairwise
-from typing import TypeAlias
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
 
 from cogserve_api.arrays import AnyArray, Floats, Ints, Keys
 from cogserve_api.errors import ResourceExhausted
+from cogserve_services.dqn.devices import Array, Device
 from cogserve_services.interfaces import State
 from cogserve_services.streams import open_streams, uniforms
 
 MOST_WEIGHTS = 100_000_000
 MEAN_DECAY, SQUARE_DECAY, ADAM_EPSILON = 0.9, 0.999, 1e-8
 ALIGNMENT = 16  # rows start on equal byte boundaries, since BLAS may round differently at different ones
-SMALLEST_FOR_BLAS = 400  # torch does a product of fewer multiplications in a plain loop of its own
 TRICKLE = 1e-15  # keeps the moments of dead units out of the denormal range, where some processors crawl
 
-Dropout: TypeAlias = list[Tensor] | None
+Dropout: TypeAlias = list[AnyArray] | None
 """A factor for each hidden unit, by layer."""
 
 
+class Pass(NamedTuple):
+    """Signals on their way through some members' networks."""
+
+    weights: Array
+    inputs: list[Array]  # of each layer
+    dropout: list[Array]
+    outputs: AnyArray
+
+
 class Networks:
-    def __init__(self, layers: list[int], keys: Keys, device: torch.device, batched: bool = True) -> None:
-        """Unless they are `batched`, members always go through `forward` one at a time."""
-        self.device, self.batched = device, batched
-        self.shapes = list(pairwise(layers))
-        self.pieces = [size for inputs, units in self.shapes for size in (inputs * units, units)]
-        self.pieces.append(-sum(self.pieces) % ALIGNMENT)
-        if len(keys) * sum(self.pieces) > MOST_WEIGHTS:
+    def __init__(self, layers: list[int], keys: Keys, device: Device) -> None:
+        self.device, self.shapes = device, list(pairwise(layers))
+        sizes = [(inputs + 1) * units for inputs, units in self.shapes]
+        self.edges = [0, *accumulate(sizes)]
+        spare = -self.edges[-1] % ALIGNMENT
+        if len(keys) * (self.edges[-1] + spare) > MOST_WEIGHTS:
             raise ResourceExhausted(f"hidden: a cohort's networks may have {MOST_WEIGHTS:,} weights in all")
         # As in torch.nn.Linear, weights and biases start uniform within 1 / sqrt(inputs) of 0.
-        bound = np.repeat([*np.repeat(layers[:-1], 2) ** -0.5, 0], self.pieces)
+        bound = np.repeat([*np.array(layers[:-1]) ** -0.5, 0], [*sizes, spare])
         draws = uniforms(open_streams(keys, "weights"), np.arange(len(keys)), len(bound))
-        self.weights = self.tensor(bound * (2 * draws - 1)).clone()
-        self.target = self.weights.clone()
-        self.mean, self.square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
+        self.weights, self.target = (device.put(bound * (2 * draws - 1)) for _ in range(2))
+        self.mean, self.square = device.zeros(*draws.shape), device.zeros(*draws.shape)
         self.updates = np.zeros(len(keys), np.int64)
 
-    def tensor(self, values: AnyArray) -> Tensor:
-        return torch.from_numpy(values.astype(np.float32, copy=False)).to(self.device)
-
-    def index(self, values: AnyArray) -> Tensor:
-        return torch.from_numpy(values).to(self.device)
-
-    def rows(self, members: Ints) -> slice | Tensor:
+    def rows(self, members: Ints) -> slice | Ints:
         """An index for ascending members; a slice, which copies nothing, where they are neighbours."""
-        if members[-1] - members[0] == len(members) - 1:
-            return slice(int(members[0]), int(members[-1]) + 1)
-        return torch.tensor(members, device=self.device)
+        first, last = members.item(0), members.item(-1)
+        return slice(first, last + 1) if last - first == len(members) - 1 else members
 
-    def forward(self, weights: Tensor, signal: Tensor, dropout: Dropout = None) -> Tensor:
-        """From [member, row, input] to [member, row, output]."""
-        pieces = weights.split_with_sizes(self.pieces, dim=1)
-        for layer, (inputs, units) in enumerate(self.shapes):
-            matrix, bias = pieces[2 * layer].view(-1, inputs, units), pieces[2 * layer + 1].unsqueeze(1)
-            padded = self.batched and _rounds_by_place(signal.shape[1], inputs, units, is_first=layer == 0)
-            signal = _padded_layer(bias, signal, matrix) if padded else torch.baddbmm(bias, signal, matrix)
-            if layer < len(self.shapes) - 1:
-                signal = signal.relu_() * dropout[layer] if dropout else signal.relu_()
-        return signal
+    def layers(self, weights: Array) -> list[Array]:
+        """Views of them, each as [member, input, unit]."""
+        return [
+            weights[:, start:end].reshape(-1, inputs + 1, units)
+            for (start, end), (inputs, units) in zip(pairwise(self.edges), self.shapes, strict=True)
+        ]
 
-    def descend(self, members: Ints, gradient: Tensor, learning_rate: Floats) -> None:
+    def forward(self, weights: Array, seen: AnyArray, dropout: Dropout = None) -> Pass:
+        """`seen` is laid out as [member, row, input]."""
+        device, (members, rows, _), (*hidden, last) = self.device, seen.shape, self.layers(weights)
+        library, factors = device.library, [device.put(each) for each in dropout or ()]
+        inputs = [device.empty(members, width + 1, rows) for width, _ in self.shapes]
+        for signal in inputs:
+            signal[:, -1] = 1
+        inputs[0][:, :-1] = device.put(seen).mT
+        for layer, matrix in enumerate(hidden):
+            signal = inputs[layer + 1]
+            library.matmul(matrix.mT, inputs[layer], out=signal[:, :-1])
+            library.maximum(signal, device.zeros(*signal.shape[1:]), out=signal)  # five times as fast as 0
+            if factors:
+                signal[:, :-1] *= factors[layer]
+        return Pass(weights, inputs, factors, device.fetch(last.mT @ inputs[-1]))
+
+    def backward(self, done: Pass, slopes: AnyArray) -> Array:
+        """The gradient of a loss along the weights, from its slopes along the outputs."""
+        device, matrices = self.device, self.layers(done.weights)
+        gradient, error = device.empty(*done.weights.shape), device.put(np.ascontiguousarray(slopes))
+        gradient[:, self.edges[-1] :] = 0
+        for layer, own in reversed(list(enumerate(self.layers(gradient)))):
+            device.library.matmul(done.inputs[layer], error.mT, out=own)
+            if layer:
+                error = matrices[layer][:, :-1] @ error
+                error *= done.inputs[layer][:, :-1] > 0
+                if done.dropout:
+                    error *= done.dropout[layer - 1]
+        return gradient
+
+    def descend(self, members: Ints, gradient: Array, learning_rate: Floats) -> None:
         """One step of Adam. Each member has its own rate and its own count for the bias correction."""
-        rows = self.rows(members)
-        self.updates[members] += 1
-        updates = self.updates[members].tolist()
+        device, rows = self.device, self.rows(members)
+        self.updates[rows] += 1
+        updates = self.updates[rows].tolist()
         mean_bias = np.array([1 - MEAN_DECAY**count for count in updates])
         root_square_bias = np.sqrt([1 - SQUARE_DECAY**count for count in updates])
+        mean, square = self.mean[rows], self.square[rows]
+        rate = device.put((learning_rate * root_square_bias / mean_bias)[:, None])
         gradient += TRICKLE
-        mean = self.mean[rows].mul_(MEAN_DECAY).add_(gradient * (1 - MEAN_DECAY))
-        square = self.square[rows].mul_(SQUARE_DECAY).add_(gradient.mul_(gradient).mul_(1 - SQUARE_DECAY))
-        spread = square.sqrt().add_(self.tensor(ADAM_EPSILON * root_square_bias[:, None]))
-        rate = self.tensor((learning_rate * root_square_bias / mean_bias)[:, None])
-        self.weights[rows] -= torch.div(mean, spread, out=spread).mul_(rate)
+        mean *= MEAN_DECAY
+        mean += (1 - MEAN_DECAY) * gradient
+        square *= SQUARE_DECAY
+        square += (1 - SQUARE_DECAY) * gradient * gradient
+        spread = device.library.sqrt(square, out=gradient)
+        spread += device.put(ADAM_EPSILON * root_square_bias[:, None])
+        self.weights[rows] -= mean / spread * rate
         if not isinstance(rows, slice):
             self.mean[rows], self.square[rows] = mean, square
 
@@ -88,34 +116,13 @@ class Networks:
             self.target[self.rows(members)] = self.weights[self.rows(members)]
 
     def state(self) -> State:
-        tensors = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
-        return tensors | {"updates": self.updates}
+        arrays = {name: self.device.fetch(values) for name, values in self._arrays().items()}
+        return arrays | {"updates": self.updates}
 
     def load(self, saved: State) -> None:
-        """Take the tensors of a checked state. Off the CPU, `state` could only give copies of them."""
-        for name, tensor in self._tensors().items():
-            tensor.copy_(torch.tensor(saved[name]))
+        """Take the arrays of a checked state. Off the CPU, `state` could only give copies of them."""
+        for name, values in self._arrays().items():
+            values[...] = self.device.put(saved[name])
 
-    def _tensors(self) -> dict[str, Tensor]:
+    def _arrays(self) -> dict[str, Array]:
         return {"weights": self.weights, "target": self.target, "mean": self.mean, "square": self.square}
-
-
-def _rounds_by_place(rows: int, inputs: int, units: int, is_first: bool) -> bool:
-    """Whether BLAS could round a layer's product, or its gradient, by a member's place in the batch.
-
-    It does where members' matrices start on unequal byte boundaries, and where a result is a single column,
-    for which a lone member gets another routine. The first layer's inputs get no gradient.
-    """
-    unaligned = any(size % ALIGNMENT for size in (rows * inputs, inputs * units, rows * units))
-    single_column = units == 1 or (inputs == 1 and not is_first)
-    return rows * inputs * units >= SMALLEST_FOR_BLAS and (unaligned or single_column)
-
-
-def _padded_layer(bias: Tensor, signal: Tensor, matrix: Tensor) -> Tensor:
-    """`baddbmm`, with inputs and units of 0 added to make each a multiple of the alignment."""
-    _, inputs, units = matrix.shape
-    more_inputs, more_units = (0, -inputs % ALIGNMENT), (0, -units % ALIGNMENT)
-    wide = torch.baddbmm(
-        pad(bias, more_units), pad(signal, more_inputs), pad(matrix, more_units + more_inputs)
-    )
-    return wide[..., :units].contiguous()

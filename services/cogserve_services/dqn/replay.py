@@ -8,7 +8,7 @@ from cogserve_api.arrays import GOES_ON, TERMINATED, Endings, Floats, Ints, Keys
 from cogserve_api.errors import require
 from cogserve_services.dqn.catalogue import Catalogue
 from cogserve_services.interfaces import State, Transitions, grown_length, overwrite, take
-from cogserve_services.numerics.compiled import lean_kernel
+from cogserve_services.numerics.compiled import lean_kernel, prefetch
 from cogserve_services.streams import below
 
 
@@ -121,8 +121,12 @@ def _draw(
     drawn = batch.steps
     for slot, member in enumerate(members):
         newest = (added[member] - 1) % limit
-        for row in range(wanted[0][slot], wanted[1][slot]):
-            first = last = below(streams, member, min(added[member], limit))
+        rows = range(wanted[0][slot], wanted[1][slot])
+        for row in rows:  # all are drawn first, so that their trips to memory overlap
+            first = drawn.position[slot, row] = below(streams, member, min(added[member], limit))
+            _fetch_early(stored, member, first)
+        for row in rows:
+            first = last = drawn.position[slot, row]
             total, carry = stored.reward[member, first], discount[member]
             for _ in range(1, lookahead):
                 if stored.ending[member, last] != GOES_ON or last == newest:
@@ -138,3 +142,14 @@ def _draw(
             for feature in range(stored.before.shape[2]):
                 drawn.before[slot, row, feature] = stored.before[member, first, feature]
                 drawn.after[slot, row, feature] = stored.after[member, last, feature]
+
+
+@lean_kernel
+def _fetch_early(stored: StoredSteps, member: int, step: int) -> None:
+    place = member * stored.reward.shape[1] + step
+    for numbers in (stored.before, stored.after):
+        prefetch(numbers, place * numbers.shape[2])
+    for counts in (stored.before_set, stored.position, stored.after_set):
+        prefetch(counts, place)
+    prefetch(stored.reward, place)
+    prefetch(stored.ending, place)

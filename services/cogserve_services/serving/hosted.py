@@ -89,8 +89,8 @@ def read_spec(text: str | bytes, part: Literal["task", "agent"], service: str) -
 def implementation_of(spec: ServedSpec) -> Any:
     """The class that the spec's own class names. No value in a spec has a say in it."""
     try:
-        if spec.extra:
-            require_extra(*spec.extra, needed_by=spec.kind)
+        if extra := spec.extra_needed():
+            require_extra(*extra, needed_by=spec.kind)
     except InputError as missing:
         raise InvalidArgument(str(missing)) from None
     return _resolved(spec.implementation)

@@ -59,7 +59,6 @@ class DqnSpec(PrimedSpec):
 
     service = "dqn"
     implementation = "cogserve_services.dqn.agent:Dqn"
-    extra = ("dqn", "torch")
     per_member = ("learning_rate", "discount", "epsilon")
     grid = {"replay": [5, 50_000], "learning_rate": [0.002, 0.02], "exploration_steps": [0]}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
@@ -79,6 +78,9 @@ class DqnSpec(PrimedSpec):
             "priming": {"combine": "share", "mirror": False},
         }
     }
+
+    def extra_needed(self) -> tuple[str, str] | None:
+        return ("dqn", "torch") if self.device == "cuda" else None
 
     def usual_on(self, task: TaskFacts) -> dict[str, Any]:
         if task.sequential:

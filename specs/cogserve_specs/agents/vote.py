@@ -27,7 +27,6 @@ class VoteSpec(PrimedSpec):
 
     service = "dqn"
     implementation = "cogserve_services.vote:Vote"
-    extra = DqnSpec.extra
 
     @field_validator("voters")
     @classmethod
@@ -36,6 +35,9 @@ class VoteSpec(PrimedSpec):
             if voter.demonstrations or voter.priming != type(voter)(preset=voter.preset).priming:
                 raise ValueError("give 'demonstrations' and 'priming' to the vote, and not to a voter")
         return voters
+
+    def extra_needed(self) -> tuple[str, str] | None:
+        return next(filter(None, (voter.extra_needed() for voter in self.voters)), None)
 
     def on_task(self, task: TaskFacts) -> Self:
         return self.model_copy(update={"voters": [voter.on_task(task) for voter in self.voters]})

@@ -68,7 +68,7 @@ def test_a_members_weights_are_the_same_bits_in_any_cohort(shape):
             np.arange(len(keys))[-agent.values.together :],
             situation([[1, 2, 3]] * min(len(keys), agent.values.together)),
         )
-        outcomes.append((choices, agent.networks.weights[-1].numpy().tobytes(), values[-1].tobytes()))
+        outcomes.append((choices, agent.networks.weights[-1].tobytes(), values[-1].tobytes()))
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
 
@@ -160,19 +160,6 @@ def test_a_live_agent_learns_from_text(in_options):
         wins.append(agent.choose(options, {"last": moves[trial % 3]}) == options[(trial + 2) % 3])
         agent.respond(float(wins[-1]))
     assert np.mean(wins[200:]) > 0.85  # a third by chance
-
-
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, lambda: torch.autocast("cpu")])
-def test_the_callers_torch_modes_change_nothing(mode):
-    def trained(mode):
-        with mode():
-            agent = cogserve.Agent({"kind": "dqn"}, seed=1)
-            for _ in range(5):
-                agent.respond(float(agent.choose(["a", "b"]) == "a"))
-        agent.respond(float(agent.choose(["a", "b"]) == "a"))
-        return agent.snapshot()
-
-    assert trained(mode) == trained(contextlib.nullcontext)
 
 
 def test_sizes_that_would_exhaust_memory_are_refused_at_once():

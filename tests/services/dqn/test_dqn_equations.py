@@ -13,11 +13,10 @@ PLAIN = {"kind": "dqn", "hidden": [8, 5], "batch_size": 16, "scaling": "none", "
 
 
 def plain_copy(agent):
-    pieces, layers = agent.networks.weights[0].split(agent.networks.pieces), []
-    for place, (inputs, units) in enumerate(agent.networks.shapes):
-        layers += [nn.Linear(inputs, units), nn.ReLU()]
-        layers[-2].weight.data = pieces[2 * place].view(inputs, units).T.clone()
-        layers[-2].bias.data = pieces[2 * place + 1].clone()
+    layers = []
+    for (matrix,) in agent.networks.layers(torch.tensor(agent.networks.weights[:1])):
+        layers += [nn.Linear(*matrix[:-1].shape), nn.ReLU()]
+        layers[-2].weight.data, layers[-2].bias.data = matrix[:-1].T.clone(), matrix[-1].clone()
     return nn.Sequential(*layers[:-1])
 
 
@@ -118,9 +117,9 @@ def test_offline_training_finds_the_values_of_a_small_problem_whose_options_vary
 def test_the_paper_preset_is_a_16_32_2_network_with_dropout_trained_for_five_epochs():
     agent = make({"kind": "dqn", "preset": "paper"}, toy_task(4, "ab"))
     assert agent.networks.shapes == [(4, 16), (16, 32), (32, 2)]
-    factors = torch.cat(agent._dropout(ONLY), dim=2)
-    assert factors.unique().tolist() == pytest.approx([0, 1 / 0.9])
-    assert (factors == 0).float().mean().item() == pytest.approx(0.1, abs=0.03)
+    factors = np.concatenate(agent._dropout(ONLY), axis=1)
+    assert np.unique(factors).tolist() == pytest.approx([0, 1 / 0.9])
+    assert (factors == 0).mean() == pytest.approx(0.1, abs=0.03)
     steps = random_steps(320, features=4, actions=2)
     agent.watch(ONLY, steps)
     assert agent.train()[0]
@@ -128,12 +127,27 @@ def test_the_paper_preset_is_a_16_32_2_network_with_dropout_trained_for_five_epo
     assert agent.measure(ONLY) == 50
 
 
-def test_dropout_changes_training():
-    agents = [make(PLAIN | {"dropout": rate, "priming_updates": 1}, toy_task()) for rate in (0, 0.5)]
-    for agent in agents:
-        agent.watch(ONLY, random_steps(20))
-        agent.train()
-    assert not torch.equal(*(agent.networks.weights for agent in agents))
+@pytest.mark.parametrize("attributes", [0, 1])
+@pytest.mark.parametrize("loss", ["td", "margin", "conservative", "cloning"])
+def test_the_gradient_is_the_slope_of_the_loss_with_dropout_and_closed_options(loss, attributes):
+    task = toy_task(3, "" if attributes else "abc", attributes, sequential=False)
+    agent = make(PLAIN | {"loss": loss, "dropout": 0.3}, task)
+    described = np.array([[-1.0], [0], [1]])[:, :attributes]
+    sets = [agent.options.add(list("abc"), described), agent.options.add(list("ca"), described[[2, 0]])]
+    steps = random_steps(10)
+    seen = situation(steps.before.observation, np.repeat(sets, 5))
+    agent.watch(ONLY, transitions(seen, [0, 1, 2, 0, 1, 3, 4, 3, 4, 3], steps.reward))
+    start, streams = agent.networks.weights.copy(), agent.training_streams.copy()
+
+    def at(weights):
+        agent.networks.weights[:], agent.training_streams[:] = weights, streams
+        estimate, found = agent._loss(ONLY)
+        return found.size.astype(float).sum(), estimate.gradient(found.slopes)
+
+    gradient, nudges = at(start)[1][0], 1e-3 * np.eye(start.shape[1])
+    slopes = np.array([(at(start + nudge)[0] - at(start - nudge)[0]) / 2e-3 for nudge in nudges])
+    assert np.abs(gradient).max() > 0.5
+    assert np.isclose(gradient, slopes, atol=5e-3).mean() > 0.95  # a nudge may cross a unit's kink
 
 
 def test_exploration_falls_to_epsilon_and_starts_there_when_primed():
