@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from cogserve.browser.people import Row
-from cogserve.browser.shown import Shown
+from cogserve.browser.shown import ShownTask
 from cogserve.browser.site import Refusal
 from cogserve.browser.sitting import without_nan
 from cogserve.browser.tables import EPISODE
@@ -108,10 +108,10 @@ class Gallery(ExitStack):
         rows: Any = pd.read_parquet(self.folder / "trials.parquet", filters=chosen).to_dict("records")
         task = with_files_read(self._tasks[game["condition"], game["phase"]])
         with Environment(Services()[task.service], task, np.zeros(1, np.uint64)) as environment:
-            shown = Shown(task, environment.task)
+            shown = ShownTask(task, environment.task)
         return _film(shown, rows, self._stored_sets(shown, rows), game["finished"])
 
-    def _stored_sets(self, shown: Shown, rows: list[Row]) -> Callable[[str], tuple[list[str], Floats]]:
+    def _stored_sets(self, shown: ShownTask, rows: list[Row]) -> Callable[[str], tuple[list[str], Floats]]:
         names = list({row["options"] for row in rows if row["options"].startswith("set-")})
         sets, described = {}, [feature.name for feature in shown.task.attributes]
         if names and shown.task.actions:
@@ -138,7 +138,10 @@ class Gallery(ExitStack):
             rows += log.rows()
         options = session.environment.options
         return _film(
-            Shown(session.task, session.environment.task), rows, lambda name: set_named(options, name), True
+            ShownTask(session.task, session.environment.task),
+            rows,
+            lambda name: set_named(options, name),
+            True,
         )
 
 
@@ -148,7 +151,7 @@ def _name_of(condition: Condition, names_agent: bool) -> str:
 
 
 def _film(
-    shown: Shown, rows: list[Row], named_set: Callable[[str], tuple[list[str], Floats]], is_finished: bool
+    shown: ShownTask, rows: list[Row], named_set: Callable[[str], tuple[list[str], Floats]], is_finished: bool
 ) -> dict[str, Any]:
     """The views and outcomes that a player had."""
     frames, points = [], 0.0

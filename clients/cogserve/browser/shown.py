@@ -16,7 +16,7 @@ from cogserve_specs.tasks.go_nogo import GoNoGoSpec
 _SEEN_OUTCOMES = ("win", "loss", "tilt")
 
 
-class Shown:
+class ShownTask:
     def __init__(self, spec: TaskSpec, task: TaskInfo) -> None:
         self.spec, self.task = spec, task
         self.is_real_time = bool(task.observation) and all(each.continuous for each in task.observation)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cogserve.browser.people import Person, Row
-from cogserve.browser.shown import Shown
+from cogserve.browser.shown import ShownTask
 from cogserve.playing.loop import Turn
 from cogserve.running.trial_log import TrialLog
 from cogserve.running.trial_table import set_named
@@ -46,7 +46,7 @@ class Course:
             log.add(Turn(first, _FIRST, rehearsal.act(_ONLY, _FIRST)[0]))
             log.rows()  # so that all is compiled and loaded before anyone waits
         self.task, self.options = rehearsal.task, rehearsal.options
-        self.shown, self.phases = Shown(condition.task, self.task), spec.phases(self.task.cases)
+        self.shown, self.phases = ShownTask(condition.task, self.task), spec.phases(self.task.cases)
         self.words = {each.name: Words.of(each.labels) for each in self.task.observation if each.labels}
         self.games: list[Game] = []
         played = 0

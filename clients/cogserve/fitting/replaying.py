@@ -109,20 +109,14 @@ class Replays:
         self, model: Candidate, values: pd.DataFrame, table: _Table, design: Ints, session: Ints, repeat: Ints
     ) -> Iterator[tuple[Ints, int, list[Floats | Ints]]]:
         """At each step: the lanes whose sessions go on, and their actions, rewards and stimuli."""
-        lengths, agent, designs = (
-            np.diff(self.starts)[session],
-            model.agent(),
-            table.copies * len(table.sessions),
-        )
-        keys = np.random.Philox(key=self.seed).random_raw(1) + (session * self.repeats + repeat).astype(
-            np.uint64
-        )
+        lengths, agent = np.diff(self.starts)[session], model.agent()
+        designs = table.copies * len(table.sessions)
+        first_key = np.random.Philox(key=self.seed).random_raw(1)
+        keys = first_key + (session * self.repeats + repeat).astype(np.uint64)
         task_keys = keys % np.uint64(2**62 // designs) * np.uint64(designs) + design.astype(np.uint64)
         parameters = {name: values[name].to_numpy(np.float64) for name in model.ranges()}
-        action_of, stimuli = (
-            pd.Index(self.data.labels).get_indexer(pd.Index(table.labels)),
-            Words.of(self.data.stimuli()),
-        )
+        action_of = pd.Index(self.data.labels).get_indexer(pd.Index(table.labels))
+        stimuli = Words.of(self.data.stimuli())
         with (
             Environment(self.services[table.task.service], table.task, task_keys) as environment,
             Agents(
