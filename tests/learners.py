@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from cogserve_api.errors import InvalidArgument
 from cogserve_api.options import OptionTable
 from cogserve_api.v1.play_pb2 import Feature, TaskInfo
 from cogserve_services.interfaces import Cohort, Situation, Transitions
@@ -78,3 +79,17 @@ def damaged_states(state):
             spoiled += [np.full_like(values, -5), np.full_like(values, 2**61), values + 1]
         for each in spoiled:
             yield copy.deepcopy(state) | {name: each.copy()}
+
+
+def restored_from(states, new, refusal=InvalidArgument):
+    """A `new()` for each of the states that it accepts, and how many were refused."""
+    accepted, refused = [], 0
+    for state in states:
+        fresh = new()
+        try:
+            fresh.restore(state)
+        except refusal:
+            refused += 1
+        else:
+            accepted.append(fresh)
+    return accepted, refused

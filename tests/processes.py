@@ -28,6 +28,15 @@ def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
+def self_signed(folder):
+    """The paths of a new TLS key and of its certificate for 127.0.0.1."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=cogserve"
+    made_for = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([program("openssl"), *request.split(), *made_for], check=True)
+    return key, certificate
+
+
 def free_port(in_a_row=1):
     """From below the range that the system deals out, so that it is still free when a server comes back."""
     while True:

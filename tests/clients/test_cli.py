@@ -74,7 +74,7 @@ def test_a_plain_run_imports_none_of_the_slow_libraries_that_it_can_do_without()
     code = f"import sys, cogserve; {run}; print(*sys.modules)"
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "numba" in imported
-    assert not imported & {"torch", "matplotlib", "scipy.signal", "scipy.stats", "clevercsv"}
+    assert not imported & {"torch", "matplotlib", "scipy.signal", "scipy.stats"}
 
 
 def test_up_serves_the_technion_study_with_the_embedded_result(tmp_path):

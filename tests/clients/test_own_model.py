@@ -45,11 +45,8 @@ def edit(path, old, new):
 
 def test_a_plugin_runs_alike_embedded_on_workers_and_served(plugin, tmp_path, start_service, served):
     embedded = trials(tmp_path / "a", run(plugin, "a"))
-    assert (
-        embedded.groupby("condition")
-        .choice.agg(lambda each: (each == "risky").mean())
-        .is_monotonic_decreasing
-    )
+    first, second = (embedded.choice == "risky").groupby(embedded.condition).mean()
+    assert first > second
     address = start_service("baselines", "--plugin", plugin).address
     edit(plugin, "    error = Tracked()", "    error = Tracked()  # a comment makes no new version")
     for out, options in {"b": ["--workers", 2], "c": ["--connect", f"baselines={address}"]}.items():

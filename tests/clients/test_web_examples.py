@@ -1,7 +1,6 @@
-"""The examples of agents over HTTP. Set COGSERVE_SCREENSHOTS to a folder to keep a picture of each screen."""
+"""The examples of agents over HTTP."""
 
 import json
-import os
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +10,14 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import cogserve
-from tests.processes import Process, Service, free_port, program
+from tests.chromium import chromium, picture
+from tests.processes import Process, Service, free_port
 from tests.web import Caller
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 TOKEN = "open-sesame"
 ENVIRONMENT = {"COGSERVE_TOKEN": TOKEN, "no_proxy": "127.0.0.1"}
 
@@ -49,11 +48,6 @@ def start_example(agents, tmp_path, request):
     return start
 
 
-def picture(page, name):
-    if folder := os.environ.get("COGSERVE_SCREENSHOTS"):
-        page.screenshot(path=Path(folder) / f"jspsych-{name}.png")
-
-
 def test_the_jspsych_game_survives_reloads_and_lost_answers(agents, start_example, tmp_path):
     if not (EXAMPLES / "jspsych" / "node_modules").is_dir():
         pytest.skip("run `npm ci` in examples/jspsych")
@@ -71,32 +65,31 @@ def test_the_jspsych_game_survives_reloads_and_lost_answers(agents, start_exampl
     def press(label):
         page.get_by_role("button", name=label).dispatch_event("click")
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+    with chromium() as browser:
         page = browser.new_page(viewport={"width": 320, "height": 568})
         page.on("pageerror", faults.append)
         page.on("request", sent.append)
         agents.wait(), backend.wait()
         page.goto(f"http://127.0.0.1:{agents.game_port}/")
         see("Hide the coin")
-        picture(page, "welcome")
+        picture(page, "jspsych-welcome")
         press("Begin")
         for number, box in enumerate(hidden, 1):
             see(f"Round {number} of")
             if number in (1, 4):  # the agent has guessed, and the person has yet to hide
                 page.reload()
                 see(f"Round {number} of")
-                picture(page, "round")
+                picture(page, "jspsych-round")
             press(box)
             see("our coin")
             if number == 3:
-                picture(page, "outcome")
+                picture(page, "jspsych-outcome")
                 page.route("**/Choose", lose_the_answer, times=1)
             page.reload() if number == 6 else press("Continue")
         see("Thank you")
         page.reload()
         see("Thank you")
-        picture(page, "end")
+        picture(page, "jspsych-end")
         assert not faults
         assert all(each.url.startswith(("http://127.0.0.1:", "data:")) for each in sent)
         assert TOKEN not in page.evaluate("sessionStorage.game")

@@ -1,6 +1,5 @@
-"""The pages, in one real Chromium. Set COGSERVE_SCREENSHOTS to a folder to keep pictures of each screen."""
+"""The pages, in one real Chromium."""
 
-import os
 import socket
 import threading
 import time
@@ -13,15 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import cogserve
-from tests.processes import program
+from tests.chromium import PICTURES, chromium, picture
 from tests.studies import TOKEN, Visitor
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
-PICTURES = os.environ.get("COGSERVE_SCREENSHOTS")
 CODE = "<b>=1+1"
 FEATURES = ["x", "velocity", "angle", "angular_velocity"]
 
@@ -68,8 +65,7 @@ class Tab:
         for width, height in [*self.device.sizes[1:], self.device.sizes[0]]:
             self.page.set_viewport_size({"width": width, "height": height})
             faults = self.page.evaluate(LAYOUT_FAULTS)
-            if PICTURES:
-                self.page.screenshot(path=Path(PICTURES) / f"{name}-{width}.png")
+            picture(self.page, f"{name}-{width}")
             assert not faults, (name, width)
 
     def draw(self, decks, first=1):
@@ -81,8 +77,8 @@ class Tab:
 @pytest.fixture(scope="module")
 def browser():
     expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

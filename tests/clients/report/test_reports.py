@@ -1,7 +1,6 @@
-"""Every kind of report in a real Chromium, and its figures. COGSERVE_SCREENSHOTS is a folder for pictures."""
+"""Every kind of report in a real Chromium, and its figures."""
 
 import io
-import os
 import re
 from contextlib import closing
 from functools import cache
@@ -13,7 +12,7 @@ import pandas as pd
 import pypdfium2
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import cogserve
 from cogserve import figures
@@ -21,10 +20,9 @@ from cogserve.report import fit as fit_report
 from cogserve.report import page as pages
 from cogserve.report.experiment import write_report
 from cogserve.report.fits import lookup
-from tests.processes import program
+from tests.chromium import chromium, picture
 from tests.reports import LONG, MAKERS, MARKUP
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 FAULTS = Path(__file__).with_name("faults.js").read_text()
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 
@@ -42,8 +40,8 @@ def made(root):
 
 @pytest.fixture(scope="module")
 def tab():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET).new_page()
+    with chromium() as browser:
+        yield browser.new_page()
 
 
 @pytest.fixture
@@ -94,8 +92,7 @@ def test_nothing_is_lost_on_a_desktop_a_phone_or_paper(name, visit, root):
         page.set_viewport_size(screen)
         page.evaluate("new Promise(requestAnimationFrame)")
         assert page.evaluate(FAULTS) == []
-        if folder := os.environ.get("COGSERVE_SCREENSHOTS"):
-            page.screenshot(path=Path(folder) / f"{name} {screen['width']}.png", full_page=True)
+        picture(page, f"{name} {screen['width']}", full_page=True)
     cells = page.locator(".table:not(.of-people) td, tr:not(.beyond) > td").all_text_contents()
     headings = page.evaluate("[...document.querySelectorAll('td:not(:empty)')].map(td => td.dataset.column)")
     lines = "\n".join(page.locator("pre").all_text_contents()).splitlines()

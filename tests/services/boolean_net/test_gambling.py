@@ -5,7 +5,7 @@ import cogserve
 from cogserve_api.errors import InvalidArgument
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_services.boolean_net.history import History
-from tests.learners import ONLY, damaged_states, make, saved, situation, transitions
+from tests.learners import ONLY, damaged_states, make, restored_from, saved, situation, transitions
 
 DECKS = {"kind": "iowa", "decks": "bechara2000", "use": ["B", "D"], "trials": 60}
 MENDED = {"preset": "paper", "cool_between": [0.3, 1]}
@@ -126,8 +126,9 @@ def test_a_live_agent_follows_labels_in_any_order():
 
 def test_a_live_agent_takes_the_best_of_the_options_that_are_open():
     with cogserve.Agent({"kind": "boolean_net", "choice_temperature": 0}) as agent:
-        for _ in range(20):
-            agent.respond({"a": 0, "b": 4, "c": 9}[agent.choose(["a", "b", "c"])])
+        for option in "abc" * 7:  # equally often, since an option's energy sums over its trials
+            agent.choose(["a", "b", "c"])
+            agent.respond({"a": 0, "b": 4, "c": 9}[option], choice=option)
         assert agent.choose(["b", "a"]) == "b"
 
 
@@ -135,15 +136,10 @@ def test_a_damaged_snapshot_is_refused_or_harmless():
     spec = {"kind": "boolean_net", "window": 3}
     task = TaskInfo(actions=["a", "b"])
     step = transitions([], 0, 1)
-    source, refused = make(spec, task), 0
+    source = make(spec, task)
     source.learn(ONLY, step)
-    for state in damaged_states(saved(source)):
-        learner = make(spec, task)
-        try:
-            learner.restore(state)
-        except InvalidArgument:
-            refused += 1
-        else:
-            learner.learn(ONLY, step)
-            assert learner.choose(ONLY, situation([]))[0] in (0, 1)
+    learners, refused = restored_from(damaged_states(saved(source)), lambda: make(spec, task))
+    for learner in learners:
+        learner.learn(ONLY, step)
+        assert learner.choose(ONLY, situation([]))[0] in (0, 1)
     assert refused > 50

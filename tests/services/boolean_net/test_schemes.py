@@ -10,7 +10,7 @@ from cogserve_services.boolean_net import schemes
 from cogserve_services.boolean_net.network import weights
 from cogserve_services.boolean_net.networks import BEST, PRESENT
 from cogserve_services.boolean_net.search import search
-from tests.learners import ONLY, damaged_states, make, saved, situation, transitions
+from tests.learners import ONLY, damaged_states, make, restored_from, saved, situation, transitions
 from tests.services.boolean_net import reference
 
 BITS = np.array(list(itertools.product([0, 1], repeat=2)))
@@ -169,15 +169,11 @@ def test_bad_examples_are_refused_and_change_nothing(inputs, targets, complaint)
 
 
 def test_a_damaged_snapshot_is_refused_or_harmless():
-    refused = 0
-    for state in damaged_states(saved(taught(perturbations=500))):
-        learner = make({"kind": "boolean_net", "perturbations": 500}, TASK)
-        try:
-            learner.restore(state)
-        except (InvalidArgument, ResourceExhausted):
-            refused += 1
-        else:
-            assert learner.train()[0]
-            learner.learn(ONLY, transitions([1, 0], 1, 1))
-            assert learner.choose(ONLY, situation([1, 0]))[0] in (0, 1)
+    spec = {"kind": "boolean_net", "perturbations": 500}
+    states = damaged_states(saved(taught(**spec)))
+    learners, refused = restored_from(states, lambda: make(spec, TASK), (InvalidArgument, ResourceExhausted))
+    for learner in learners:
+        assert learner.train()[0]
+        learner.learn(ONLY, transitions([1, 0], 1, 1))
+        assert learner.choose(ONLY, situation([1, 0]))[0] in (0, 1)
     assert refused > 50

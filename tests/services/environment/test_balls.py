@@ -13,7 +13,7 @@ from cogserve_services.environment.balls.slips import follow_labels
 from cogserve_services.environment.balls.solver import solve
 from cogserve_services.environment.balls.task import Balls
 from cogserve_specs.tasks.balls import BallsSpec
-from tests.learners import damaged_states
+from tests.learners import damaged_states, restored_from
 
 
 def make(size=1, **settings):
@@ -198,15 +198,11 @@ def test_a_task_too_large_to_enumerate_is_refused_with_the_limit():
 
 
 def test_a_damaged_snapshot_is_refused_or_harmless():
-    refused, members = 0, np.arange(2)
-    for state in damaged_states(make(2).state()):
-        task = make(2)
-        try:
-            task.restore(state)
-        except InvalidArgument:
-            refused += 1
-            continue
-        task.step(members, task.options.first[task.observe(members).option_set])
+    members = np.arange(2)
+    tasks, refused = restored_from(damaged_states(make(2).state()), lambda: make(2))
+    for task in tasks:
+        sets = task.observe(members).option_set  # which may add sets, and so replace `first`
+        task.step(members, task.options.first[sets])
         task.reset(members, None)
         assert task.episodes.place.max() < 12
     assert refused > 30

@@ -6,11 +6,7 @@ import numpy as np
 import pytest
 
 import cogserve
-
-
-def coin(chance):
-    return {"outcomes": [1, 0], "probabilities": [chance, 1 - chance]}
-
+from tests.paradigms import coin
 
 COINS = {"a": coin(0.8), "b": coin(0.2)}
 

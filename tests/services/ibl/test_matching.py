@@ -1,12 +1,20 @@
-import contextlib
 import math
 
 import numpy as np
 import pytest
 
 import cogserve
-from cogserve_api.errors import InvalidArgument
-from tests.learners import ONLY, damaged_states, make, random_steps, row_of, saved, situation, toy_task
+from tests.learners import (
+    ONLY,
+    damaged_states,
+    make,
+    random_steps,
+    restored_from,
+    row_of,
+    saved,
+    situation,
+    toy_task,
+)
 
 KEY = np.zeros(1, np.uint64)
 
@@ -136,14 +144,10 @@ def test_a_snapshot_taken_within_an_episode_carries_on_exactly(continuous):
 
 @pytest.mark.parametrize("continuous", [True, False])
 def test_a_damaged_snapshot_is_refused_or_harmless(continuous):
-    agent, refused = experienced(continuous), 0
-    for state in damaged_states(saved(agent)):
-        fresh = make(agent.spec, toy_task(continuous=continuous))
-        refused += 1
-        with contextlib.suppress(InvalidArgument):
-            fresh.restore(state)
-            refused -= 1
-            carry_on(fresh, 12)
+    agent, task = experienced(continuous), toy_task(continuous=continuous)
+    learners, refused = restored_from(damaged_states(saved(agent)), lambda: make(agent.spec, task))
+    for learner in learners:
+        carry_on(learner, 12)
     assert refused > 60
 
 

@@ -2,7 +2,6 @@ import pytest
 
 import cogserve
 from cogserve_api.arrays import TERMINATED, TRUNCATED
-from cogserve_api.errors import InvalidArgument
 from cogserve_services.sarsa_cc.rehearsal import LAMBDA
 from cogserve_specs.agents.sarsa_cc import SarsaCcSpec
 from tests.learners import (
@@ -10,6 +9,7 @@ from tests.learners import (
     damaged_states,
     make,
     random_steps,
+    restored_from,
     row_of,
     saved,
     situation,
@@ -81,21 +81,15 @@ def test_a_spec_stored_before_there_was_rehearsal_goes_on_without_it():
 
 def test_a_damaged_snapshot_is_refused_or_harmless():
     spec, task, steps = {"kind": "sarsa_cc", "batch_steps": 3, "rehearsal": 4}, toy_task(), random_steps(8)
-    source, refused = make(spec, task), 0
+    source = make(spec, task)
     for row in range(5):
         source.learn(ONLY, row_of(steps, row))
     source.watch(ONLY, steps)
-    state = saved(source)
-    for damaged in damaged_states(
-        {name: state[name] for name in state if name.startswith(("rehearsal", "lessons"))}
-    ):
-        learner = make(spec, task)
-        try:
-            learner.restore(saved(source) | damaged)
-        except InvalidArgument:
-            refused += 1
-        else:
-            assert learner.train()[0]
-            learner.learn(ONLY, row_of(steps, 5))
-            assert learner.choose(ONLY, situation([0, 0, 0]))[0] in range(3)
+    own = {name: each for name, each in saved(source).items() if name.startswith(("rehearsal", "lessons"))}
+    states = (saved(source) | damaged for damaged in damaged_states(own))
+    learners, refused = restored_from(states, lambda: make(spec, task))
+    for learner in learners:
+        assert learner.train()[0]
+        learner.learn(ONLY, row_of(steps, 5))
+        assert learner.choose(ONLY, situation([0, 0, 0]))[0] in range(3)
     assert refused > 30

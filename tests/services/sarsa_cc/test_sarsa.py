@@ -10,6 +10,7 @@ from tests.learners import (
     damaged_states,
     make,
     random_steps,
+    restored_from,
     row_of,
     saved,
     situation,
@@ -216,19 +217,14 @@ def test_a_damaged_snapshot_is_refused_or_harmless(lesson):
             learner.learn(ONLY, row_of(steps, row))
         return learner.choose(np.zeros(9, np.int64), situation(np.zeros((9, 1)))).tolist()
 
-    original, refused = new(), 0
+    original = new()
     original.learn_model(lesson)
     carry_on(original)
     original.learn_model(lesson)
     state, twin = saved(original), new()
     twin.restore(saved(original))
     assert carry_on(twin) == carry_on(original)
-    for damaged in damaged_states(state):
-        learner = new()
-        try:
-            learner.restore(damaged)
-        except InvalidArgument:
-            refused += 1
-        else:
-            carry_on(learner)
+    learners, refused = restored_from(damaged_states(state), new)
+    for learner in learners:
+        carry_on(learner)
     assert refused > 3 * len(state)

@@ -3,7 +3,6 @@
 import gzip
 import socket
 import ssl
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
@@ -25,7 +24,7 @@ from cogserve_services.serving.web.openapi import describe
 from cogserve_services.serving.web.workers import CALLS_OF_ONE_KEY
 from cogserve_specs.base import InputError
 from cogserve_specs.kinds import SERVICES
-from tests.processes import free_port, program, wait_until
+from tests.processes import free_port, self_signed, wait_until
 from tests.web import Caller, path_of
 
 IBL, OPTIONS = {"kind": "ibl", "default_utility": 5}, ["safe", "risky"]
@@ -272,10 +271,7 @@ def test_a_key_works_on_any_server_with_the_same_token_and_redis(start, redis_se
 
 
 def test_tls(start, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=cogserve -addext"
-    made_for = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([program("openssl"), *command.split(), *made_for], check=True)
+    key, certificate = self_signed(tmp_path)
     site = start(tls=(key, certificate))
     assert Caller(site.port, TOKEN, ssl.create_default_context(cafile=certificate)).ListAgents().status == 200
     with pytest.raises(ConnectionError):

@@ -1,6 +1,5 @@
 import json
 import signal
-import subprocess
 import threading
 import time
 import urllib.request
@@ -22,7 +21,7 @@ from cogserve_services.serving.assembly import assemble
 from cogserve_services.serving.limits import CONCURRENT_CALLS, Limits
 from tests.examples import small_agent, small_task
 from tests.processes import cogserve as command
-from tests.processes import free_port, program, wait_until
+from tests.processes import free_port, self_signed, wait_until
 
 IBL = {"kind": "ibl", "default_utility": 5}
 
@@ -114,12 +113,7 @@ def test_without_the_token_there_is_nothing_but_health(start_service):
 
 
 def test_tls(start_service, tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    made_for = ["-subj", "/CN=cogserve", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-keyout", key, "-out", certificate]
-    subprocess.run(
-        [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", *made_for, *files], check=True
-    )
+    key, certificate = self_signed(tmp_path)
     service = start_service("ibl", "--tls-key", key, "--tls-cert", certificate)
     with pytest.raises(errors.Unavailable):
         cogserve.Agent(IBL, connect=service.address)
