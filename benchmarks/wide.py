@@ -5,11 +5,21 @@ ours, with every process counted, so more is better. A slow baseline is timed on
 `read_csv` do far less than we do, so those ratios are bound to be under 1.
 """
 
+import os
 import sys
 import warnings
+from pathlib import Path
 
+import cogserve_services
 from benchmarks.features import files, fitting, live, served, simulating
 from benchmarks.features.bench import Bench
+
+
+def without_compiling(measure):
+    """It is taken again if any process has added a kernel to the cache."""
+    cache = Path(os.environ.get("NUMBA_CACHE_DIR") or cogserve_services.__path__[0])
+    before, seconds = set(cache.rglob("*.nbc")), measure()
+    return seconds if before >= set(cache.rglob("*.nbc")) else measure()
 
 
 def rows(bench, words):
@@ -21,10 +31,10 @@ def rows(bench, words):
             ]
             base = theirs() if chosen else 0
             for name in chosen:
-                if (feature, name) not in warmed:  # the first time, it imports and perhaps compiles
+                if (feature, name) not in warmed:  # the first time pays for imports
                     warmed.add((feature, name))
                     interfaces[name]()
-                ours, other = interfaces[name](), base + bench.start_of(name, feature)
+                ours, other = without_compiling(interfaces[name]), base + bench.start_of(name, feature)
                 row = f"| {other / ours:.3g} | {feature} | {name} | {size} | {ours:.3g} | {baseline} |"
                 print(row, file=sys.stderr)
                 yield other / ours, row

@@ -16,6 +16,7 @@ from benchmarks.features.simulating import BANDIT
 from benchmarks.meters import python
 from cogserve.api.reporting import write_report_again
 from cogserve.data.choices import read_choices
+from cogserve.storage.folders import read_manifest
 from cogserve_specs.data_spec import DataSpec
 
 CHECK = "import pydantic, yaml; pydantic.create_model('Spec', task=dict)(**yaml.safe_load(open('{}')))"
@@ -76,7 +77,7 @@ def report_of(bench, feature, size, make):
         return out
 
     interfaces = {
-        PYTHON: lambda: timer(write_report_again, folder())(),
+        PYTHON: lambda: timer(write_report_again, folder(), read_manifest(folder()))(),
         COMMAND: lambda: command("report", folder()),
     }
     theirs = lambda: timer(draw_alike, folder(), bench.folder())()  # noqa: E731

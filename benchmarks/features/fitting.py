@@ -37,7 +37,13 @@ def spec_of(bench, people, conditions=1, **settings):
     if conditions > 1:
         table["drug"] = np.array(["placebo", "dopa"])[condition]
     table.to_csv(path := bench.folder() / "choices.csv", index=False)
-    return {"data": str(path), "task": "bandit", "held_out": 0, **settings}
+    return {
+        "data": str(path),
+        "task": "bandit",
+        "options": list(BANDIT["options"]),
+        "held_out": 0,
+        **settings,
+    }
 
 
 @cache

@@ -85,7 +85,9 @@ def recording(bench, count, trials):
     """After a first participant, who pays for the recorder's imports."""
     load = study.bandit(trials, pause=0)._replace(reloads=0)
     server = bench.kept(
-        Command(folder := bench.folder(), "record", bench.file(load.spec), "--out", folder / "out")
+        Command(
+            folder := bench.folder(), "record", bench.file(load.spec), "--out", folder / "out", online=True
+        )
     )
 
     async def take_part(numbers):
