@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from cogserve_api.arrays import Floats, Ints, Keys
 from cogserve_services.engine.people import People
-from cogserve_services.engine.tally import TRIALS_AT_ONCE, Tally, settle
+from cogserve_services.engine.tally import TRIALS_AT_ONCE, Tally, add, settle
 from cogserve_services.numerics.compiled import lean_kernel
 from cogserve_services.numerics.softmax import sample
 from cogserve_services.scoring import Scores
@@ -76,39 +76,20 @@ def loops_for(parts: Parts, kernel: Callable[[Any], Any]) -> Loops:
     start_method, prefer_method, learn_method, unpaid_method, person, unchanging_person = parts
 
     @kernel
-    def start_one(people: People, member: int, row: int) -> None:
-        for place, column in enumerate(people.start_from):
-            people.tracked[row, place] = people.start[place] if column < 0 else people.given[member, column]
-        start_method(person(people, member, row))
+    def offer_at(offers: Offers, trial: int) -> Offer:
+        first, end = offers.first[trial], offers.end[trial]
+        return Offer(
+            offers.stimulus[trial],
+            offers.option[first:end],
+            offers.set_size[trial],
+            offers.observation[trial],
+            offers.attributes[first:end],
+        )
 
     @kernel
-    def prefer_one(
-        people: People, member: int, row: int, offers: Offers, trial: int, preferences: Floats
-    ) -> float:
-        """Returns the highest."""
-        who, top = unchanging_person(people, member, row), -math.inf
-        first = offers.first[trial]
-        offered = offers.option[first : offers.end[trial]]
-        for position in range(len(offered)):
-            offer = Offer(
-                offers.stimulus[trial],
-                offered,
-                offers.set_size[trial],
-                offers.observation[trial],
-                offers.attributes[first + position],
-            )
-            preference = preferences[position] = prefer_method(who, offer, offered[position])
-            if not preference < math.inf:
-                raise NoPreference("prefer gave NaN or infinity")
-            top = max(top, preference)
-        if top == -math.inf:
-            raise NoPreference("prefer gave minus infinity for every option")
-        return top
-
-    @kernel
-    def learn_one(people: People, member: int, row: int, trials: Trials, trial: int) -> None:
+    def trial_at(trials: Trials, trial: int) -> Trial:
         offers, chosen = trials.offers, trials.chosen[trial]
-        finished = Trial(
+        return Trial(
             offers.stimulus[trial],
             offers.option[offers.first[trial] : offers.end[trial]],
             offers.set_size[trial],
@@ -119,6 +100,30 @@ def loops_for(parts: Parts, kernel: Callable[[Any], Any]) -> Loops:
             trials.forgone[min(trial, len(trials.forgone) - 1)],
             trials.next_stimulus[trial],
         )
+
+    @kernel
+    def start_one(people: People, member: int, row: int) -> None:
+        for place, column in enumerate(people.start_from):
+            people.tracked[row, place] = people.start[place] if column < 0 else people.given[member, column]
+        start_method(person(people, member, row))
+
+    @kernel
+    def prefer_one(people: People, member: int, row: int, shown: Offer, preferences: Floats) -> float:
+        """`shown` has the attributes of all its options. Returns the highest preference."""
+        who, top = unchanging_person(people, member, row), -math.inf
+        stimulus, offered, set_size, observation, attributes = shown
+        for position in range(len(offered)):
+            offer = Offer(stimulus, offered, set_size, observation, attributes[position])
+            preference = preferences[position] = prefer_method(who, offer, offered[position])
+            if not preference < math.inf:
+                raise NoPreference("prefer gave NaN or infinity")
+            top = max(top, preference)
+        if top == -math.inf:
+            raise NoPreference("prefer gave minus infinity for every option")
+        return top
+
+    @kernel
+    def learn_one(people: People, member: int, row: int, finished: Trial) -> None:
         if math.isnan(finished.reward):
             unpaid_method(person(people, member, row), finished)
         else:
@@ -146,7 +151,7 @@ def loops_for(parts: Parts, kernel: Callable[[Any], Any]) -> Loops:
         for trial in range(at[FIRST], at[END]):
             member, preferences = members[trial], room[: offers.end[trial] - offers.first[trial]]
             at[FIRST], at[MEMBER], at[TRIAL] = trial, member, learned[member] + 1
-            prefer_one(people, member, member, offers, trial, preferences)
+            prefer_one(people, member, member, offer_at(offers, trial), preferences)
             positions[trial] = (
                 best(preferences, streams, trial) if greedy else sample(preferences, streams, member)
             )
@@ -157,7 +162,7 @@ def loops_for(parts: Parts, kernel: Callable[[Any], Any]) -> Loops:
             member = members[trial]
             at[FIRST], at[MEMBER], at[TRIAL] = trial, member, learned[member] + 1
             _copy(people.tracked[member], people.spare)
-            learn_one(people, member, member, trials, trial)
+            learn_one(people, member, member, trial_at(trials, trial))
             learned[member] += 1
 
     @kernel
@@ -170,35 +175,33 @@ def loops_for(parts: Parts, kernel: Callable[[Any], Any]) -> Loops:
         traces: Traces,
         tally: Tally,
     ) -> None:
-        """Members take turns with one row, each for its span of trials."""
-        tracked, offers, waiting, used = people.tracked[0], trials.offers, 0, 0
-        for member in range(at[FIRST], at[END]):
-            at[FIRST], at[MEMBER], at[TRIAL] = member, member, 0
-            start_one(people, member, 0)
-            place = scores.first[member]
-            for trial in range(spans[member, 0], spans[member, 1]):
-                at[TRIAL] += 1
-                offered = offers.option[offers.first[trial] : offers.end[trial]]
-                log_odds = tally.log_odds[used : used + len(offered)]
-                top = prefer_one(people, member, 0, offers, trial, log_odds)
-                for position in range(len(offered)):
-                    log_odds[position] -= top
-                row = place - traces.first
-                tracing = 0 <= row < len(traces.before)
-                if tracing:
-                    _pick(tracked, traces.shown[offers.stimulus[trial]], traces.before[row])
-                    for position, option in enumerate(offered):
-                        traces.log_odds[row, option] = log_odds[position]
-                learn_one(people, member, 0, trials, trial)
-                if tracing:
-                    _pick(tracked, traces.shown[offers.stimulus[trial]], traces.after[row])
-                tally.chosen[waiting] = log_odds[trials.chosen[trial] - offers.first[trial]]
-                tally.place[waiting] = place
-                tally.ends[waiting] = used = used + len(offered)
-                waiting, place = waiting + 1, place + scores.step
-                if waiting == TRIALS_AT_ONCE:
-                    settle(tally, waiting, scores.values)
-                    waiting = used = 0
+        """Neighbours that share a span of trials go through it together, so that each trial is read once."""
+        first, waiting = at[FIRST], 0
+        while first < at[END]:
+            (start, stop), end = spans[first], first
+            while end < min(at[END], first + len(people.tracked)) and spans[end, 0] == start:
+                at[FIRST], at[MEMBER], at[TRIAL] = end, end, 0
+                start_one(people, end, end - first)
+                end += 1
+            for trial in range(start, stop):
+                shown, finished = offer_at(trials.offers, trial), trial_at(trials, trial)
+                chosen, at[TRIAL] = trials.chosen[trial] - trials.offers.first[trial], trial - start + 1
+                for member in range(first, end):
+                    at[FIRST] = at[MEMBER] = member
+                    row, place = member - first, scores.first[member] + scores.step * (trial - start)
+                    log_odds, traced = tally.log_odds[:, waiting], place - traces.first
+                    top = prefer_one(people, member, row, shown, log_odds)
+                    if tracing := 0 <= traced < len(traces.before):
+                        _pick(people.tracked[row], traces.shown[shown.stimulus], traces.before[traced])
+                        for position, option in enumerate(shown.offered):
+                            traces.log_odds[traced, option] = log_odds[position] - top
+                    learn_one(people, member, row, finished)
+                    if tracing:
+                        _pick(people.tracked[row], traces.shown[shown.stimulus], traces.after[traced])
+                    waiting = add(tally, waiting, len(shown.offered), top, chosen, place)
+                    if waiting == TRIALS_AT_ONCE:
+                        waiting = settle(tally, waiting, scores.values)
+            first = end
         settle(tally, waiting, scores.values)
 
     return Loops(start, choose, learn, replay)

@@ -62,6 +62,10 @@ class Layout:
             for name, each in self.tracked.items()
         }
 
+    def width(self, sizes: Sizes) -> int:
+        """Of a row of tracked numbers."""
+        return sum(map(math.prod, self.shapes(sizes).values()))
+
     def views(self, rows: AnyArray, sizes: Sizes) -> dict[str, AnyArray]:
         """Each tracked value within a row, or within each of several."""
         found, first = {}, 0
@@ -72,7 +76,7 @@ class Layout:
 
     def shown(self, sizes: Sizes, options: Sequence[str]) -> list[Shown]:
         """The tracked values that results show. Of those kept for each stimulus, only the trial's own."""
-        places = self.views(np.arange(sum(map(math.prod, self.shapes(sizes).values()))), sizes)
+        places = self.views(np.arange(self.width(sizes)), sizes)
         found = []
         for name, own in places.items():
             axes = list(self.tracked[name].axes)

@@ -14,6 +14,9 @@ from cogserve_services.engine.tally import new_tally
 from cogserve_services.scoring import Histories, Regressors, Scorer, Scores, by_option
 from cogserve_specs.model_spec import ModelSpec
 
+_MOST_TOGETHER, _NUMBERS_TOGETHER = 32, 1 << 15
+"""Of the members that replay one history side by side, and of what they track."""
+
 _NO_TRACES = Traces(0, np.zeros((0, 0), np.int64), *np.zeros((3, 0, 0)))
 
 
@@ -24,6 +27,8 @@ class ModelScorer(Scorer[ModelSpec]):
         require(self.numbering.stimuli_are_listed, "task: the stimulus needs its labels, or its range")
         self.spans = np.column_stack([histories.start[:-1], histories.start[1:]])
         self.trials = self.numbering.trials(histories.trials)
+        width = self.engine.layout.width(self.numbering.sizes)
+        self._rows = min(_MOST_TOGETHER, 1 + _NUMBERS_TOGETHER // (1 + width))
 
     def score(self, history: Ints, parameters: Mapping[str, Floats], scores: Scores) -> None:
         self._replay(history, parameters, scores, _NO_TRACES)
@@ -52,6 +57,12 @@ class ModelScorer(Scorer[ModelSpec]):
         self, history: Ints, parameters: Mapping[str, Floats], scores: Scores, traces: Traces
     ) -> None:
         sizes, size = self.numbering.sizes, len(history)
-        people = self.engine.layout.people(self.spec, self.task, sizes, parameters, size, rows=1)
-        tally = new_tally(sizes.option)
-        self.engine.run("replay", size, people, self.spans[history], self.trials, scores, traces, tally)
+        people = self.engine.layout.people(self.spec, self.task, sizes, parameters, size, self._rows)
+        order, tally = history.argsort(kind="stable"), new_tally(sizes.option)
+        people, scores = (
+            people._replace(given=people.given[order]),
+            scores._replace(first=scores.first[order]),
+        )
+        self.engine.run(
+            "replay", size, people, self.spans[history[order]], self.trials, scores, traces, tally
+        )

@@ -12,39 +12,50 @@ from cogserve_services.numerics.compiled import lean_kernel, unsigned, unsigned_
 RULED_OUT = math.log(1e-300)
 """The score of a choice that a model says cannot happen. It is finite, so that a search can climb out."""
 
-TRIALS_AT_ONCE = 128
+TRIALS_AT_ONCE = 120
+"""Not a power of two, at which the rows of many options would compete for the same places in the cache."""
 
 
 class Tally(NamedTuple):
-    """Trials that wait for their scores, with a row each."""
+    """Trials that wait for their scores, with a place along the last axis for each."""
 
-    log_odds: Floats  # of the offered options, less the highest, laid end to end
-    ends: Ints
-    chosen: Floats  # the choice's own
+    log_odds: Floats  # a row for each position in an offer
+    offered: Ints  # how many of those rows count
+    top: Floats
+    chosen: Floats  # the choice's own log-odds
     place: Ints  # among the scores
     total: Floats  # room to work in
 
 
 def new_tally(options: int) -> Tally:
-    ends, place = np.zeros((2, TRIALS_AT_ONCE), np.int64)
-    return Tally(
-        np.empty(TRIALS_AT_ONCE * options), ends, np.empty(TRIALS_AT_ONCE), place, np.empty(TRIALS_AT_ONCE)
+    (offered, place), (top, chosen, total) = (
+        np.zeros((2, TRIALS_AT_ONCE), np.int64),
+        np.zeros((3, TRIALS_AT_ONCE)),
     )
+    return Tally(np.zeros((options, TRIALS_AT_ONCE)), offered, top, chosen, place, total)
 
 
 @lean_kernel
-def settle(tally: Tally, trials: int, scores: Floats) -> None:
+def add(tally: Tally, waiting: int, offered: int, top: float, chosen: int, place: int) -> int:
+    """A trial whose log-odds are in the next column. Returns how many now wait."""
+    trial = unsigned(waiting)
+    tally.offered[trial], tally.top[trial], tally.place[trial] = offered, top, place
+    tally.chosen[trial] = tally.log_odds[unsigned(chosen), trial]
+    return waiting + 1
+
+
+@lean_kernel
+def settle(tally: Tally, waiting: int, scores: Floats) -> int:
     """Add each choice's log-probability to its score."""
-    odds, total, first = tally.log_odds, tally.total, 0
-    for option in unsigned_range(0, tally.ends[trials - 1] if trials else 0):
-        odds[option] = elementary.exp(odds[option])
-    for trial in unsigned_range(0, trials):
-        all_odds = 0.0
-        for option in unsigned_range(first, tally.ends[trial]):
-            all_odds += odds[option]
-        total[trial], first = all_odds, tally.ends[trial]
-    for trial in unsigned_range(0, trials):
-        total[trial] = elementary.log(total[trial])
-    for trial in unsigned_range(0, trials):
-        score = tally.chosen[trial] - total[trial]
-        scores[unsigned(tally.place[trial])] += RULED_OUT if score == -math.inf else score
+    (log_odds, offered, top, chosen, place, total), trials, widest = tally, unsigned_range(0, waiting), 0
+    for trial in trials:
+        total[trial], widest = 0, max(widest, offered[trial])
+    for position in range(widest):
+        for trial in trials:
+            odds = elementary.exp(log_odds[unsigned(position), trial] - top[trial])
+            total[trial] += odds if position < offered[trial] else 0.0
+    for trial in trials:
+        chosen[trial] = chosen[trial] - top[trial] - elementary.log(total[trial])
+    for trial in trials:
+        scores[unsigned(place[trial])] += RULED_OUT if chosen[trial] == -math.inf else chosen[trial]
+    return 0
