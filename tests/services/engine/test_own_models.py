@@ -55,7 +55,7 @@ def expected_regressors(model, table, labels, parameters):
 def test_likelihoods_and_regressors_equal_plain_numpys(model, labels, forgone, plain, tmp_path, monkeypatch):
     monkeypatch.setenv("COGSERVE_PLAIN", plain)
     monkeypatch.setattr(likelihood, "_NUMBERS_PER_CALL", 700)
-    monkeypatch.setattr("cogserve.fitting.checks._LANES", 4)
+    monkeypatch.setattr("cogserve.fitting.checks._PLAYERS_ENOUGH", 4)
     chance, labels = np.random.default_rng(len(labels)), list(labels)
     table = random_table(chance, labels, forgone)
     table.to_csv(tmp_path / "trials.csv", index=False)
