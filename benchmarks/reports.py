@@ -19,7 +19,7 @@ def sweep(decays: int, noises: int, folder: Path) -> Any:
     values = {"agent.decay": np.linspace(0.1, 2, decays), "agent.noise": np.linspace(0.1, 2, noises)}
     swept = {path: each.round(3).tolist() for path, each in values.items()}
     spec = {"task": {"kind": "iowa"}, "agent": {"kind": "ibl"}, "sweep": swept}
-    return partial(experiment.write_report, cogserve.run(spec, folder, report=False))
+    return partial(experiment.write_report, folder, cogserve.run(spec, folder, report=False))
 
 
 def fitted(data: str, folder: Path) -> Any:

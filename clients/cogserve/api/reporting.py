@@ -10,6 +10,7 @@ from cogserve.storage.results import Results
 from cogserve_specs.base import InputError
 
 _MODULES = {
+    "Results": "experiment",
     "Fits": "fit",
     "HierarchicalFits": "hierarchical",
     "PredictedFits": "new_people",
@@ -25,13 +26,11 @@ def write_report(folder: Path, results: object) -> None:
 
 def write_report_again(folder: Path, manifest: Mapping[str, Any]) -> None:
     results: Any = Results(folder)
-    if isinstance(results, Results):
-        import_module("cogserve.report.experiment").write_report(results)
-        return
-    if "given" not in manifest:
-        raise InputError(
-            f"{folder} is from release 0.1.0, which kept too little for this report; fit it anew"
-        )
-    for model in results.spec.models:  # these reports describe the models, so they must be the same ones
-        available(model)
+    if not isinstance(results, Results):
+        if "given" not in manifest:
+            raise InputError(
+                f"{folder} is from release 0.1.0, which kept too little for this report; fit it anew"
+            )
+        for model in results.spec.models:  # these reports describe the models, so they must be the same ones
+            available(model)
     write_report(folder, results)

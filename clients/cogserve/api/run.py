@@ -37,5 +37,5 @@ def run(
         if report and out is not None:
             from cogserve.report.experiment import write_report
 
-            write_report(results)
+            write_report(results.folder, results)
     return results

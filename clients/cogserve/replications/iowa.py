@@ -8,7 +8,7 @@ import pandas as pd
 
 from cogserve.data.choices import read_choices
 from cogserve.replications.study import Findings, Study
-from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Claim, Control, opening
+from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Claim, Control
 from cogserve.report.page import Section, with_interval
 from cogserve.storage.summary import SHARE, interval
 from cogserve_specs.base import InputError
@@ -78,7 +78,7 @@ def replicate(study: Study) -> Findings:
     )
     return Findings(
         "The Iowa task from demonstrations: one person against ten",
-        opening(findings, about),
+        about,
         findings,
         [Section("One person against ten", [notes, table.reset_index()])],
         {"agents": shares.reset_index()},

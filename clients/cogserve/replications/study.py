@@ -13,7 +13,7 @@ import pandas as pd
 from cogserve.api.run import run
 from cogserve.playing.inputs import hash_files
 from cogserve.replications import STUDIES
-from cogserve.replications.verdicts import HOW_TO_READ, Finding
+from cogserve.replications.verdicts import HOW_TO_READ, Finding, tally
 from cogserve.report.page import Section, write_page
 from cogserve.report.plots import Plot
 from cogserve.running.workers import Workers
@@ -33,16 +33,16 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class Findings:
     title: str
-    lead: str
+    about: str
     claims: Sequence[Finding]
     sections: Sequence[Section]
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # each is written as NAME.csv
 
     @classmethod
-    def of(cls, title: str, lead: str, parts: Sequence[Part]) -> Self:
+    def of(cls, title: str, about: str, parts: Sequence[Part]) -> Self:
         return cls(
             title,
-            lead,
+            about,
             [finding for part in parts for finding in part.findings],
             [section for part in parts for section in part.sections],
             {name: table for part in parts for name, table in part.tables.items()},
@@ -125,4 +125,5 @@ def _findings(name: str, study: Study) -> Findings:
 
 def _write_report(folder: Path, findings: Findings) -> None:
     claims = Section("Claims", [HOW_TO_READ, findings.readable()])
-    write_page(folder / "report.html", findings.title, findings.lead, [claims, *findings.sections])
+    lead = f"{tally(findings.claims)}\n\n{findings.about}"
+    write_page(folder / "report.html", findings.title, lead, [claims, *findings.sections])

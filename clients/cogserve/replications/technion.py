@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cogserve.replications.study import Findings, Study
-from cogserve.replications.verdicts import Claim, Control, off, opening
+from cogserve.replications.verdicts import Claim, Control, off
 from cogserve.report.page import Section
 from cogserve.report.plots import COLOURS, Plot
 from cogserve.storage.summary import margin
@@ -62,7 +62,7 @@ def replicate(study: Study) -> Findings:
     )
     return Findings(
         "Predicting risky choice: IBL on the Technion tournament",
-        opening(findings, about),
+        about,
         findings,
         [
             Section("Model against people", [scatter(table), fit]),

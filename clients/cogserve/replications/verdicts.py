@@ -133,15 +133,15 @@ class Finding:
         return f"{self.verdict:>11}  {self.claim.text}: {', '.join(figures)}{cautions}"
 
 
-def opening(findings: Sequence[Finding], about: str) -> str:
-    """A report's first two paragraphs: how the claims fared, and then what the study is."""
+def tally(findings: Sequence[Finding]) -> str:
+    """How the claims fared, in a sentence."""
     counts = Counter(finding.verdict for finding in findings)
     if len(counts) == 1:
         every = "Both" if len(findings) == 2 else f"All {len(findings)}"
-        return f"{every} claims {_FATES[findings[0].verdict][1]}.\n\n{about}"
+        return f"{every} claims {_FATES[findings[0].verdict][1]}."
     fates = [
         f"{counts[verdict]} {words[counts[verdict] > 1]}"
         for verdict, words in _FATES.items()
         if counts[verdict]
     ]
-    return f"Of {len(findings)} claims, {', '.join(fates[:-1])} and {fates[-1]}.\n\n{about}"
+    return f"Of {len(findings)} claims, {', '.join(fates[:-1])} and {fates[-1]}."

@@ -1,6 +1,7 @@
 """The report of a run."""
 
 import itertools
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ _MOST_SIDE_BY_SIDE = 3
 _MOST_MEASURES = 40
 
 
-def write_report(results: Results) -> None:
+def write_report(folder: Path, results: Results) -> None:
     run, spec = Run(results), results.manifest["spec"]
     lines = lines_of(run)
     conditions = f"each of {len(run.labels):,} conditions" if run.factors else "one condition"
@@ -34,7 +35,7 @@ def write_report(results: Results) -> None:
         sections.append(Section(title, [learning_plot(run, phase, by, lines) for by in views_of(run, phase)]))
     sections.append(inside_section(run))
     sections.append(Section("The spec, with every default filled in", [Code(spec_text(results.manifest))]))
-    write_page(results.folder / "report.html", spec["name"], run.answer(), sections)
+    write_page(folder / "report.html", spec["name"], run.answer(), sections)
 
 
 def verdicts(results: Results) -> list[str]:

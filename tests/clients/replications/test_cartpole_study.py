@@ -56,7 +56,7 @@ def test_a_users_own_recordings_get_verdicts(tmp_path, monkeypatch):
     )
     other_novices.record("sticky", [0.5] * 3, 1, "left", episodes=3).to_csv(tmp_path / "own.csv", index=False)
     findings = replicate("cartpole", QuickStudy(tmp_path / "study", demonstrations=[tmp_path / "own.csv"]))
-    assert "3 players" in findings.lead
+    assert "3 players" in findings.about
     assert findings.table().verdict[:4].tolist() == ["differs"] * 4
 
 

@@ -17,7 +17,7 @@ class QuickStudy(Study):
 def test_real_people_prime_both_agents_beside_a_control(outside_data, tmp_path, monkeypatch):
     monkeypatch.setattr(iowa, "AGENTS", 4)
     findings = replicate("iowa", QuickStudy(tmp_path / "study", demonstrations=[outside_data / "many_labs"]))
-    assert "617 people" in findings.lead and "another task than the paper's" in findings.lead
+    assert "617 people" in findings.about and "another task than the paper's" in findings.about
     claims, agents = pd.read_csv(tmp_path / "study" / "claims.csv"), findings.tables["agents"]
     means = agents.groupby(["shown", "agent", "teachers"])["test"].mean().unstack()
     gains = (means[10] - means[1]).unstack()[["ibl", "dqn"]]

@@ -235,7 +235,8 @@ def test_a_report_says_what_it_does_not_draw(made, root):
         "task": {"kind": "bandit", "trials": 30, "options": options},
         "agent": {"kind": "random"},
     }
-    write_report(arms := cogserve.run(spec))
+    arms = cogserve.run(spec)
+    write_report(arms.folder, arms)
     assert re.search(r"3 more measures.*see trials.parquet", (arms.folder / "report.html").read_text())
     assert len(made("36 conditions").inspections) == 36
     assert (

@@ -1,5 +1,3 @@
-import contextlib
-
 import numpy as np
 import pytest
 import torch
@@ -11,6 +9,7 @@ from tests.learners import (
     damaged_states,
     make,
     random_steps,
+    restored_from,
     row_of,
     saved,
     situation,
@@ -90,15 +89,11 @@ def test_a_restored_agent_carries_on_exactly_without_being_told_the_old_option_s
 def test_a_damaged_snapshot_is_refused_or_harmless(shape):
     agent = primed(shape, [3])
     live_through(agent, ONLY, [3], 15)
-    refused = 0
-    for state in damaged_states(saved(agent)):
-        fresh = make(agent.spec, agent.task, [3])
-        refused += 1
-        with contextlib.suppress(InvalidArgument):
-            fresh.restore(state)
-            refused -= 1
-            live_through(fresh, ONLY, [3], 2)
-            assert fresh.train()[0]
+    states = damaged_states(saved(agent))
+    learners, refused = restored_from(states, lambda: make(agent.spec, agent.task, [3]))
+    for learner in learners:
+        live_through(learner, ONLY, [3], 2)
+        assert learner.train()[0]
     assert refused > 100
 
 

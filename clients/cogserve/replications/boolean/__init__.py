@@ -3,7 +3,6 @@
 from cogserve.replications.boolean import four_decks, gambling, learning, searches
 from cogserve.replications.boolean.runs import RUNS
 from cogserve.replications.study import Findings, Study
-from cogserve.replications.verdicts import opening
 
 PARTS = (
     learning.haphazard,
@@ -18,7 +17,6 @@ PARTS = (
 
 def replicate(study: Study) -> Findings:
     parts = [part(study) for part in PARTS]
-    findings = [finding for part in parts for finding in part.findings]
     about = (
         "Barnabei et al. (2010) state their results in words and plots, so each is turned here into a "
         f"measure over {RUNS} simulated runs. 'Literal' is the method as printed, whose cooling rule hardly "
@@ -26,8 +24,4 @@ def replicate(study: Study) -> Findings:
         "'Defaults' is cogserve's own method. The paper does not name its functions: one function is AND "
         "here."
     )
-    return Findings.of(
-        "Mental schemes in a Boolean network",
-        opening(findings, about),
-        parts,
-    )
+    return Findings.of("Mental schemes in a Boolean network", about, parts)

@@ -15,7 +15,7 @@ from cogserve.playing.plan import whole_jobs
 from cogserve.priming.teaching import check_demonstrations
 from cogserve.replications.cartpole.proposals import proposals
 from cogserve.replications.study import Findings, Study
-from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Claim, Control, Finding, opening
+from cogserve.replications.verdicts import RANDOM_DEMONSTRATIONS, Claim, Control, Finding
 from cogserve.report.page import Section, with_interval
 from cogserve.report.plots import COLOURS, Key, Plot
 from cogserve.storage.results import Results
@@ -118,7 +118,7 @@ def replicate(study: Study, design: Design | None = None) -> Findings:
     )
     return Findings(
         "Cart-pole from demonstrations: one player against many",
-        opening(findings, about),
+        about,
         findings,
         [
             Section(
