@@ -59,7 +59,7 @@ def with_frames_moved(plain: Any, move: Callable[[Path], object]) -> Any:
     return with_text_changed(plain, lambda text: str(move(Path(text))) if is_saved_frame(text) else text)
 
 
-def with_frames_named(plain: Any) -> Any:
+def without_folders(plain: Any) -> Any:
     """For keys and fingerprints, which must not depend on the folder of a frame or of a swept file."""
     return with_text_changed(
         plain, lambda text: Path(text).name if isinstance(text, FoundPath) or is_saved_frame(text) else text

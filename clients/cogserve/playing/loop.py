@@ -22,7 +22,7 @@ class Turn(NamedTuple):
     feedback: Feedback
 
 
-class Endings(NamedTuple):
+class Episodes(NamedTuple):
     """The episodes that a step ended."""
 
     lanes: Ints
@@ -50,7 +50,7 @@ class Loop:
         self.view = self.environment.reset(lanes, episodes, cases)
         self.choices, _ = self.player(None, self.view)
 
-    def advance(self) -> tuple[Turn, Endings | None]:
+    def advance(self) -> tuple[Turn, Episodes | None]:
         view, choices = self.view, self.choices
         feedback, self.view, measures = self.environment.act(view.members, choices)
         self.choices, agent_measures = self.player(feedback, self.view)
@@ -69,7 +69,7 @@ class Loop:
         scores[:, 0], scores[:, 1], scores[:, 2:] = self.step[ended], self.total_reward[ended], measures
         if agent_measures is None:
             agent_measures = np.zeros((len(ended), 0))
-        endings = Endings(ended, self.episode[ended], scores, agent_measures)
+        episodes = Episodes(ended, self.episode[ended], scores, agent_measures)
         self.episode[ended] += _ONE
         self.step[ended] = self.total_reward[ended] = 0
-        return turn, endings
+        return turn, episodes

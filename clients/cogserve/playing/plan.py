@@ -15,7 +15,7 @@ from cogserve_api.options import digest
 from cogserve_api.v1.play_pb2 import TaskInfo
 from cogserve_specs.base import AgentSpec, Extent, InputError, TaskSpec
 from cogserve_specs.experiment import Condition, Experiment, Spread, too_long
-from cogserve_specs.frames import with_frames_named
+from cogserve_specs.frames import without_folders
 from cogserve_specs.phases import Phase
 
 _USUAL_COHORT, _STEPS_TOGETHER = 10_000, 4_000_000
@@ -109,7 +109,7 @@ def _job(experiment: Experiment, conditions: list[Condition], task: TaskSpec) ->
         if objection := agent.objection(each):
             raise InputError(f"{agent.kind} cannot play this {each.kind} task: {objection}")
     # The agent's name is left out, so that agents that are compared meet the same draws.
-    swept = (with_frames_named(each.swept) for each in conditions)
+    swept = (without_folders(each.swept) for each in conditions)
     seeds = [digest(json.dumps([experiment.seed, each], sort_keys=True).encode()) for each in swept]
     parameters = {
         name: np.repeat(np.array(values, np.float64), count)

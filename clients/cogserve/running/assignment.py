@@ -66,17 +66,17 @@ def play_elsewhere(assignment: Assignment) -> dict[str, bytes]:
 
 
 def _play_on(session: Session, assignment: Assignment) -> None:
-    schedule, recorder = checkpoints.latest(session, assignment.folder)
+    progression, recorder = checkpoints.latest(session, assignment.folder)
     saved_at = reported_at = time.monotonic()
-    for _ in schedule.steps():
+    for _ in progression.steps():
         now = time.monotonic()
         if now - saved_at > assignment.checkpoint_seconds:
-            checkpoints.save(schedule, recorder)
+            checkpoints.save(progression, recorder)
             saved_at = time.monotonic()
         elif recorder.full:
             recorder.spill()
         if now - reported_at > 0.25:
-            report_progress(schedule.share_done())
+            report_progress(progression.share_done())
             reported_at = now
     finished = json.dumps(inspect(session))
     with replacing(assignment.folder / FINISHED, durable=False) as scratch:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from cogserve.playing.session import Session
-from cogserve.running.recorder import Recorder
-from cogserve.running.schedule import Progression
+from cogserve.running.progression import Progression
+from cogserve.running.recorder import Recorder, spill_of
 from cogserve.storage.folders import flush, flush_folder, write_file
 from cogserve_api.arrays import CHUNK_BYTES
 from cogserve_api.errors import InvalidArgument
@@ -16,17 +16,17 @@ from cogserve_specs.base import InputError
 _KEPT = 2
 
 
-def save(schedule: Progression, recorder: Recorder) -> None:
-    session, folder = schedule.session, recorder.folder
+def save(progression: Progression, recorder: Recorder) -> None:
+    session, folder = progression.session, recorder.folder
     recorder.spill()
     older = _saved(folder)
     if not older:  # the cohort's folder and its parent are new
         flush_folder(folder.parent)
         flush_folder(folder.parent.parent)
     for part in folder.glob("*.arrow"):
-        if not older or part.stem[-6:] >= older[-1].name[-6:]:
+        if not older or spill_of(part) >= spill_of(older[-1]):
             flush(part)
-    arrays = {"spills": np.array([recorder.spills]), **nest("position", schedule.position())}
+    arrays = {"spills": np.array([recorder.spills]), **nest("position", progression.position())}
     for name, cohort in (("task", session.environment), ("agents", session.agents)):
         snapshot = blob(cohort.snapshot())  # in pieces, because sealing an array copies it several times
         starts = range(0, len(snapshot), CHUNK_BYTES)
@@ -37,7 +37,7 @@ def save(schedule: Progression, recorder: Recorder) -> None:
 
 
 def latest(session: Session, folder: Path) -> tuple[Progression, Recorder]:
-    """The schedule as of the folder's latest checkpoint, or from the start if it has none."""
+    """The progression as of the folder's latest checkpoint, or from the start if it has none."""
     if not (saved := _saved(folder)):
         recorder = Recorder(session, folder, spills=0)
         return Progression(session, recorder), recorder
@@ -49,13 +49,13 @@ def latest(session: Session, folder: Path) -> tuple[Progression, Recorder]:
             "delete it, and --resume goes on from the one before"
         ) from None
     recorder = Recorder(session, folder, int(arrays["spills"][0]))
-    schedule = Progression(session, recorder)
+    progression = Progression(session, recorder)
     task, agents = (
         b"".join(piece.tobytes() for _, piece in sorted(take_nested(arrays, name).items()))
         for name in ("task", "agents")
     )
-    schedule.resume(take_nested(arrays, "position"), task, agents)
-    return schedule, recorder
+    progression.resume(take_nested(arrays, "position"), task, agents)
+    return progression, recorder
 
 
 def _saved(folder: Path) -> list[Path]:

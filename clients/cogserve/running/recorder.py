@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogserve.playing.loop import Endings, Loop
+from cogserve.playing.loop import Episodes, Loop
 from cogserve.playing.session import Session
 from cogserve.running.trial_log import TrialLog, by_lane
 from cogserve.running.trial_table import is_listed, name_of_set
@@ -26,11 +26,11 @@ class Recorder:
         self.session, self.folder, self.spills = session, folder, spills
         self.phase: str | None = None
         self._trials: TrialLog | None = None
-        self._endings: list[Endings] = []
+        self._episodes: list[Episodes] = []
         self._chunks: defaultdict[str, list[tuple[Ints, dict[str, AnyArray]]]] = defaultdict(list)
         self._bytes = self._sets_written = 0
         for part in folder.glob("*.arrow"):
-            if int(part.stem.rpartition("-")[2]) >= spills:
+            if spill_of(part) >= spills:
                 part.unlink()
 
     @property
@@ -42,9 +42,9 @@ class Recorder:
         self._trials = self._trials or TrialLog(loop.environment, loop.episode, loop.step)
         return self._trials
 
-    def add_endings(self, endings: Endings) -> None:
-        self._endings.append(endings)
-        self._bytes += _BYTES_PER_CHUNK + 2 * endings.scores.nbytes
+    def add_episodes(self, episodes: Episodes) -> None:
+        self._episodes.append(episodes)
+        self._bytes += _BYTES_PER_CHUNK + 2 * episodes.scores.nbytes
 
     def add(self, table: str, members: Ints, columns: dict[str, AnyArray]) -> None:
         self._chunks[table].append((members, columns))
@@ -52,8 +52,8 @@ class Recorder:
 
     def spill(self, member_of_lane: Ints | None = None) -> None:
         environment = self.session.environment
-        if self._endings:
-            lanes, episode, scores, own = map(np.concatenate, zip(*self._endings, strict=True))
+        if self._episodes:
+            lanes, episode, scores, own = map(np.concatenate, zip(*self._episodes, strict=True))
             names = [*environment.task.measures, *self.session.agents.measures]
             measures = dict(zip(names, [*scores.T[2:], *own.T], strict=True))
             totals = {"episode": episode, "steps": scores[:, 0].astype(np.int32), "return": scores[:, 1]}
@@ -67,7 +67,7 @@ class Recorder:
             if self.phase:
                 keys["phase"] = pa.DictionaryArray.from_arrays(np.zeros(len(lanes), np.int32), [self.phase])
             self._write(name, pa.table(keys | columns))
-        self._trials, self._endings, self._chunks, self._bytes = None, [], defaultdict(list), 0
+        self._trials, self._episodes, self._chunks, self._bytes = None, [], defaultdict(list), 0
         self.spills += 1
 
     def _write_option_sets(self) -> None:
@@ -87,6 +87,11 @@ class Recorder:
         path = self.folder / f"{name}-{self.spills:06}.arrow"
         with replacing(path, durable=False) as scratch, pa.ipc.new_file(str(scratch), table.schema) as file:
             file.write_table(table)
+
+
+def spill_of(path: Path) -> int:
+    """The number that ends the name of a part, or of a checkpoint."""
+    return int(path.stem.rpartition("-")[2])
 
 
 def _sorted(chunks: list[tuple[Ints, dict[str, AnyArray]]]) -> tuple[Ints, dict[str, Any]]:

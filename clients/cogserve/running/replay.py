@@ -15,7 +15,7 @@ from cogserve.playing.inputs import file_hashes, hash_files
 from cogserve.playing.plan import PlayJob, whole_jobs
 from cogserve.playing.session import Session, open_session
 from cogserve.priming.lessons import prime
-from cogserve.running.schedule import Progression
+from cogserve.running.progression import Progression
 from cogserve.storage.results import Results
 from cogserve.transport.cohorts import Agents
 from cogserve.transport.connections import Services
@@ -23,7 +23,7 @@ from cogserve_api.options import digest
 from cogserve_specs.base import InputError, named_files
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
-from cogserve_specs.frames import with_frames_named
+from cogserve_specs.frames import without_folders
 from cogserve_specs.kinds import TASKS
 
 
@@ -44,7 +44,7 @@ def fingerprint_of(job: PlayJob) -> str:
     specs = [
         [spec.kind, spec.model_dump(mode="json", exclude_defaults=True)] for spec in (job.task, job.agent)
     ]
-    specs = with_frames_named(specs)
+    specs = without_folders(specs)
     own = {name: values.tolist() for name, values in job.parameters.items()}
     files = list(hash_files(named_files(job.agent)).values())
     return f"primed {digest(json.dumps([specs, job.keys.tolist(), own, files], sort_keys=True).encode()):x}"
@@ -74,15 +74,15 @@ def replayed(
         raise InputError(f"the input files of the run in {folder} have changed since")
     job = _participant(experiment, condition, participant)
     with open_session(job, Services.only(job.agent.service, address)) as session:
-        schedule = Progression(session, None)
-        made = sum(1 for _ in islice(schedule.steps(), choices))
+        progression = Progression(session, None)
+        made = sum(1 for _ in islice(progression.steps(), choices))
         if choices is not None and not 0 < choices == made:
             raise InputError(
                 "choices: must be at least 1, and no more than the participant made while learning"
             )
         wanted = [("condition", "=", condition), ("participant", "=", participant)]
         stored = pd.read_parquet(results.folder / "participants.parquet", filters=wanted)["return"].tolist()
-        if schedule.returns != stored[: len(schedule.returns)]:
+        if progression.returns != stored[: len(progression.returns)]:
             raise InputError(f"this machine or install does not repeat the run in {folder} exactly")
         yield session
 

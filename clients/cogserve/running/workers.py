@@ -190,9 +190,8 @@ def _on_cluster(
         futures.reverse()
         while futures:
             try:
-                result = (
-                    futures.pop().result()
-                )  # popped, so that the cluster frees each result once it is here
+                # Popped, so that the cluster frees each result once it is here.
+                result = futures.pop().result()
             except distributed.KilledWorker as error:
                 raise InputError(
                     f"a part of this job killed {error.allowed_failures + 1} Dask workers in turn; "

@@ -15,14 +15,14 @@ class DirectTask:
     def __init__(self, hosted: Any, options: OptionTable) -> None:
         self._hosted, self._ours, self._theirs = hosted, options, hosted.options
         self._numbers = np.zeros(0, np.int64)  # for each of its sets, our number plus 1; 0 until it is shown
-        self._first_is_first = False
+        self._shares_set_0 = False  # which, in a task with no other set, leaves nothing to renumber
 
     def reset(self, members: Ints, episodes: int, cases: Ints | None) -> View:
         return self._renumbered(self._hosted.reset(members, episodes, cases))
 
     def act(self, members: Ints, choices: Ints) -> Answer:
         answer: Answer = self._hosted.act(members, choices)
-        if self._first_is_first and len(self._theirs) == 1:
+        if self._shares_set_0 and len(self._theirs) == 1:
             return answer
         feedback, view, measures = answer
         if feedback.final:
@@ -34,5 +34,5 @@ class DirectTask:
         if not every(numbers := self._numbers[view.option_set]):
             for new in dict.fromkeys(view.option_set[numbers == 0].tolist()):
                 self._numbers[new] = self._ours.receive(self._theirs.message(new)) + 1
-            numbers, self._first_is_first = self._numbers[view.option_set], self._numbers[0] == 1
+            numbers, self._shares_set_0 = self._numbers[view.option_set], self._numbers[0] == 1
         return View(view.members, view.observation, numbers - 1)

@@ -188,7 +188,7 @@ class AttributeMemory(Memory):
     def _bundled(self, greedy_streams: Keys = NOT_GREEDY) -> Any:
         self.tabulate_ages(self.storage.time.shape[1] + 2)
         read = self.parameters_for(greedy_streams), self.comparer.arrays, self.encoded_options()
-        return deciding.bundled(deciding.Model(self.storage, *read, self.clocks, self.store_default))
+        return deciding.bundled(deciding.Minds(self.storage, *read, self.clocks, self.store_default))
 
     def tabulate_ages(self, ages: int) -> None:
         if self.parameters.powers.shape[1] < ages:

@@ -32,7 +32,7 @@ class Decisions:
 
     def note(self, members: Ints, situation: Situation, choices: Ints) -> None:
         if self._batch and members is not self._batch.members:
-            self.state()
+            self._file_batch()
         self._batch, self._batch_awaits = _Batch(members, situation, choices), True
 
     def awaiting(self, members: Ints) -> tuple[Situation, Ints]:
@@ -58,13 +58,16 @@ class Decisions:
         return Situation(filed["observation"][members], self.options.find(ids))
 
     def state(self) -> State:
+        self._file_batch()
+        return self._filed
+
+    def _file_batch(self) -> None:
         if self._batch:
             (members, situation, choices), self._batch = self._batch, None
             ids = self.options.ids[situation.option_set]
             latest = situation.observation, ids, choices, self._batch_awaits
             for column, values in zip(self._filed.values(), latest, strict=True):
                 column[members] = values
-        return self._filed
 
     def weight(self) -> int:
         return sum(column.nbytes for column in self._filed.values())

@@ -109,6 +109,7 @@ def own_copy(values: ArrayLike, dtype: type[Scalar], shape: tuple[int, ...], nam
     copy = np.array(values, dtype, order="C")
     if copy.shape == shape:
         return copy
-    if copy.size != math.prod(shape):
+    is_flat = copy.squeeze().ndim <= 1 or not copy.size  # any other shape may have its axes swapped
+    if not (is_flat and copy.size == math.prod(shape)):
         raise ServiceError(f"the {name} should have the shape {shape}, not {copy.shape}")
     return copy.reshape(shape)

@@ -61,3 +61,12 @@ def test_a_learner_that_chooses_amiss_is_refused(choices, complaint, monkeypatch
     monkeypatch.setattr(RandomAgent, "choose", lambda *_: choices)
     with pytest.raises(ServiceError, match=complaint):
         cogserve.run(BANDIT)
+
+
+def test_observations_with_a_column_for_each_member_are_refused(monkeypatch):
+    observe = CartPole.observe
+    monkeypatch.setattr(
+        CartPole, "observe", lambda *given: (seen := observe(*given))._replace(observation=seen.observation.T)
+    )
+    with pytest.raises(ServiceError, match=r"observation should have the shape \(3, 4\), not \(4, 3\)"):
+        cogserve.run(CARTS)

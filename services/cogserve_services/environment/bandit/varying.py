@@ -1,5 +1,7 @@
 """A bandit whose stimuli, offers or payoffs vary. Each member draws its own design at every episode."""
 
+from itertools import compress
+
 import numpy as np
 
 from cogserve_api.arrays import TERMINATED, Floats, Ints, Keys
@@ -30,7 +32,7 @@ class VaryingBandit(Task[BanditSpec]):
         stimuli = spec.stimulus_labels()
         self.codes, self.first_code = Words.of(stimuli).codes, self.sizes.cumsum() - self.sizes
         self.shows_set_size = len(self.sizes) > 1 and self.sizes.max() > 1
-        self.extras = ["block"] * (len(self.sizes) > 1) + ["forced"] * (spec.forced > 0)
+        self.extras = list(compress(("block", "forced"), (len(self.sizes) > 1, spec.forced > 0)))
         features = [worded(STIMULUS, stimuli)] if stimuli else []
         if self.shows_set_size:
             features.append(Feature(name=SET_SIZE, low=1, high=self.sizes.max()))

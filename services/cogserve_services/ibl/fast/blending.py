@@ -119,11 +119,11 @@ def _recall(memory: Storage, parameters: Parameters, probes: Probes, count: int,
         member, first, noise, stream = probes.member[j], probes.first[j], probes.noise[j], probes.stream[j]
         if member != probes.member[j + ONE]:
             warm(memory, member)
-        place, count = probes.edges[j], probes.edges[j + ONE] - probes.edges[j]
-        for k in unsigned_range(0, count):
+        place, matched = probes.edges[j], probes.edges[j + ONE] - probes.edges[j]
+        for k in unsigned_range(0, matched):
             stream, i = after(stream, 1), place + k
             into.outcome[i], into.noise[i], into.stream[i] = memory.outcome[member, first + k], noise, stream
-        trace(memory, parameters, member, first, count, probes.now[j], into.trace, place)
+        trace(memory, parameters, member, first, matched, probes.now[j], into.trace, place)
 
 
 @lean_kernel

@@ -19,7 +19,7 @@ _BATCH = 256
 """Instances: enough to fill vector registers many times over, and few enough for the nearest cache."""
 
 
-class Model(NamedTuple):
+class Minds(NamedTuple):
     """All that a decision reads and changes. Kernels take it in a `Bundle`."""
 
     memory: Storage
@@ -31,8 +31,8 @@ class Model(NamedTuple):
 
 
 @kernel
-def bundled(model: Model) -> Any:
-    return Bundle(model)
+def bundled(minds: Minds) -> Any:
+    return Bundle(minds)
 
 
 @kernel
@@ -129,8 +129,8 @@ def learn(
     forgone: Floats,
 ) -> None:
     """Store each chosen option with its reward and, where `forgone` has columns, the others with theirs."""
-    model, shown = bundle.content, (members, observation, option_set, chosen, reward, forgone)
-    _learn(model.memory, model.options, model.clocks, *shown, np.empty(model.memory.features.shape[2]))
+    minds, shown = bundle.content, (members, observation, option_set, chosen, reward, forgone)
+    _learn(minds.memory, minds.options, minds.clocks, *shown, np.empty(minds.memory.features.shape[2]))
 
 
 @lean_kernel

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from cogserve.playing.loop import Endings, Loop
+from cogserve.playing.loop import Episodes, Loop
 from cogserve.playing.session import Session
 from cogserve.playing.testing import tests
 from cogserve.playing.transfer import player_on
@@ -90,10 +90,10 @@ class Progression:
                 self.block_means.totals[:] = 0
             while self.loop.playing:
                 yield
-                if endings := self._advance(self.loop):
-                    self.phase_means.add(endings.lanes, endings.scores)
+                if ended := self._advance(self.loop):
+                    self.phase_means.add(ended.lanes, ended.scores)
                     if phase.stop and not phase.evaluate:
-                        self.block_means.add(endings.lanes, endings.scores)
+                        self.block_means.add(ended.lanes, ended.scores)
             if phase.evaluate or phase.stop:
                 self._review(phase, active, epochs=self.dealt // epoch)
 
@@ -123,24 +123,24 @@ class Progression:
                 self.recorder.spill(member)
         self.loop.episode[:] = length + 1
 
-    def _scores(self, test: Loop, advance: Callable[[Loop], Endings | None]) -> Floats:
+    def _scores(self, test: Loop, advance: Callable[[Loop], Episodes | None]) -> Floats:
         """Play a test to its end. The scores are by lane: in order of episode, however lanes were batched."""
         scores = np.empty((test.environment.size, len(self.score_names)))
         while test.playing:
-            if endings := advance(test):
-                scores[endings.lanes] = endings.scores
+            if ended := advance(test):
+                scores[ended.lanes] = ended.scores
         return scores
 
-    def _advance(self, loop: Loop, agent_measures: Floats | None = None) -> Endings | None:
+    def _advance(self, loop: Loop, agent_measures: Floats | None = None) -> Episodes | None:
         """Play a turn and record it. In a test, `agent_measures` has a row for each lane."""
         trials = self.recorder.trials_of(loop) if self.recorder and self.session.job.save_trials else None
-        turn, endings = loop.advance()
+        turn, ended = loop.advance()
         if trials:
             trials.add(turn)
-        if self.recorder and endings and self.session.job.save_episodes:
-            own = endings.agent_measures if agent_measures is None else agent_measures[endings.lanes]
-            self.recorder.add_endings(endings._replace(agent_measures=own))
-        return endings
+        if self.recorder and ended and self.session.job.save_episodes:
+            own = ended.agent_measures if agent_measures is None else agent_measures[ended.lanes]
+            self.recorder.add_episodes(ended._replace(agent_measures=own))
+        return ended
 
     def _finish(self, phase: Phase) -> None:
         if self.recorder:
