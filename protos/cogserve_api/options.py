@@ -78,6 +78,10 @@ class OptionTable:
         shape = (len(labels), self.attributes.shape[1])
         return self.add(labels, unpack_numbers(message.attributes, "attributes", *shape), message.id)
 
+    def copy_from(self, other: "OptionTable", number: int) -> int:
+        rows = other.rows(number)
+        return self.add(other.labels[rows], other.attributes[rows], int(other.ids[number]))
+
     def message(self, number: int) -> OptionSet:
         rows = self.rows(number)
         attributes = self.attributes[rows].tobytes()

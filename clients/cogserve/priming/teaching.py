@@ -33,7 +33,7 @@ def show_demonstrations(session: Session) -> None:
     rows = max(1, CHUNK_BYTES // (36 + 16 * len(environment.task.observation)))
     options = selection.reader.options
     for number in range(len(options)):
-        environment.options.receive(options.message(number))
+        environment.options.copy_from(options, number)
     for members, steps in selection.lessons(job.participant, job.keys):
         for first in range(0, len(steps), rows):
             lesson = _message(steps[first : first + rows], options, selection.priming.keep_times)

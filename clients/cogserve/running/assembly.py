@@ -28,6 +28,7 @@ def write_table(path: Path, cohorts: Iterable[Assignment], schema: Any) -> None:
         "compression": {name: "zstd" if name in counters else "snappy" for name in schema.names},
         "write_statistics": ["condition", "participant"],
         "write_batch_size": 1 << 14,
+        "max_rows_per_page": _ROWS_AT_ONCE,  # small pages take twice as long to compress
     }
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, **settings) as writer:
         for cohort in cohorts:

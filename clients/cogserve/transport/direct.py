@@ -33,6 +33,6 @@ class DirectTask:
         self._numbers = grown(self._numbers, len(self._theirs))
         if not every(numbers := self._numbers[view.option_set]):
             for new in dict.fromkeys(view.option_set[numbers == 0].tolist()):
-                self._numbers[new] = self._ours.receive(self._theirs.message(new)) + 1
+                self._numbers[new] = self._ours.copy_from(self._theirs, new) + 1
             numbers, self._shares_set_0 = self._numbers[view.option_set], self._numbers[0] == 1
         return View(view.members, view.observation, numbers - 1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogserve_api.arrays import Floats, Keys
-from cogserve_services.numerics.compiled import kernel, lean_kernel
+from cogserve_services.numerics.compiled import kernel, lean_kernel, unsigned_range
 from cogserve_services.sarsa_cc.network import BLOCK, Networks, Singles, fire, padded, present, weighted_sum
 from cogserve_services.streams import uniform
 from cogserve_specs.agents.sarsa_cc import CascadeSpec
@@ -86,11 +86,11 @@ def train(
         targets,
         np.zeros(padded(count), np.float32),
     )
-    present(patterns, batch.by_unit)
-    for unit in range(units):
-        if unit >= first_hidden:
-            _activate(batch, networks.hidden[member, unit - first_hidden, :unit])
-        _transpose(batch, unit)
+    for start in range(0, len(batch.errors), BLOCK):  # a block stays in the cache while every unit fires
+        present(patterns[start : start + BLOCK], batch.by_unit, start)
+        for unit in range(first_hidden, units):
+            _activate(batch, networks.hidden[member, unit - first_hidden, :unit], start)
+        _transpose(batch, 0, units, start)
     while True:
         worst = _train_output(networks.output[member, :units], batch, recipe)
         if worst <= recipe.score_threshold or units == len(batch.by_unit):
@@ -176,8 +176,9 @@ def _recruit(
     networks.output[member, units] = -min(max(covariance[winner], -1.0), 1.0)  # a guess that cancels error
     layer[recruit] = depth + (winner >= siblings)
     networks.recruits[member] += 1
-    _activate(batch, weights[winner])
-    _transpose(batch, units)
+    for start in range(0, len(batch.errors), BLOCK):
+        _activate(batch, weights[winner], start)
+        _transpose(batch, units, units + 1, start)
 
 
 @lean_kernel
@@ -234,13 +235,14 @@ def quickprop(weights: Singles, slopes: Singles, memory: Floats, epsilon: float,
 
 
 @lean_kernel
-def _activate(batch: Batch, weights: Singles) -> None:
-    """Fill in the row of the unit that has these weights, one for each unit before it."""
-    for start in range(0, len(batch.errors), 8 * BLOCK):
-        fire(weights, batch.by_unit, start, batch.by_unit[len(weights), start : start + 8 * BLOCK])
+def _activate(batch: Batch, weights: Singles, start: int) -> None:
+    """Fill in a block of the row of the unit that has these weights, one for each unit before it."""
+    fire(weights, batch.by_unit, start, batch.by_unit[len(weights), start : start + BLOCK])
 
 
 @lean_kernel
-def _transpose(batch: Batch, unit: int) -> None:
-    for pattern in range(len(batch.targets)):
-        batch.by_pattern[pattern, unit] = batch.by_unit[unit, pattern]
+def _transpose(batch: Batch, first: int, end: int, start: int) -> None:
+    """A block of the units from `first` up to `end`."""
+    for pattern in unsigned_range(start, min(start + BLOCK, len(batch.targets))):
+        for unit in unsigned_range(first, end):
+            batch.by_pattern[pattern, unit] = batch.by_unit[unit, pattern]

@@ -61,7 +61,7 @@ def predict(networks: Networks, member: int, patterns: Singles) -> Floats:
     block = np.empty(activations.shape[1], np.float32)
     for start in range(0, len(patterns), BLOCK):
         count = min(BLOCK, len(patterns) - start)
-        present(patterns[start : start + count], activations)
+        present(patterns[start : start + count], activations, 0)
         for unit in range(1 + inputs, units):
             fire(networks.hidden[member, unit - 1 - inputs, :unit], activations, 0, block[: padded(count)])
             copy(block[: padded(count)], activations[unit])
@@ -72,15 +72,14 @@ def predict(networks: Networks, member: int, patterns: Singles) -> Floats:
 
 
 @lean_kernel
-def present(patterns: Singles, activations: Singles) -> None:
-    """Fill in the rows of the bias and the inputs. Spare columns become zeros."""
-    for column in range(activations.shape[1]):
-        activations[0, column] = 1
+def present(patterns: Singles, activations: Singles, start: int) -> None:
+    """Fill in a block of the rows of the bias and the inputs. Spare columns become zeros."""
+    activations[0, start : start + BLOCK].fill(1)
     for source in range(patterns.shape[1]):
+        row = activations[1 + source, start : start + BLOCK]
         for column in range(len(patterns)):
-            activations[1 + source, column] = patterns[column, source]
-        for column in range(len(patterns), activations.shape[1]):
-            activations[1 + source, column] = 0
+            row[column] = patterns[column, source]
+        row[len(patterns) :].fill(0)
 
 
 @lean_kernel

@@ -59,7 +59,7 @@ class Graph:
 
     def option_sets(self, states: Ints) -> Ints:
         """Sets are written out on first use, because naming every weighing of 39 balls takes 200 MB."""
-        if self._sets[states].min(initial=0) < 0:
+        if np.count_nonzero(self._sets[states] < 0):
             with self._listing:
                 for state in np.unique(states[self._sets[states] < 0]):
                     labels = [rules.describe(load) for load in self._loads_of(state).tolist()]

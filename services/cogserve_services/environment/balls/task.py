@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cogserve_api.arrays import TERMINATED, Endings, Floats, Ints, Keys
+from cogserve_api.arrays import TERMINATED, Endings, Floats, Ints, Keys, every
 from cogserve_api.errors import ResourceExhausted, require
 from cogserve_api.sealed import nest
 from cogserve_api.v1.model_pb2 import PairPage, StatePage
@@ -75,7 +75,9 @@ class Balls(Task[BallsSpec]):
     def step(self, members: Ints, option: Ints) -> Outcome:
         graph, states = self.graph, self.episodes.state[members]
         offered = graph.option_sets(states)
-        require(ANSWERED not in offered, "snapshot: it holds an episode that goes on after its last weighing")
+        require(
+            every(offered != ANSWERED), "snapshot: it holds an episode that goes on after its last weighing"
+        )
         weighing = graph.first[states] + option - self.options.first[offered]
         tables = (graph.states, graph.loads, graph.successors, graph.hypotheses)
         settings = (self.spec.weighings, self.spec.guessing, float(self.spec.labelling_errors))
