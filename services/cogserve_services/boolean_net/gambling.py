@@ -82,8 +82,9 @@ class Gambler(NetworkLearner):
         position, rows = self.positions(situation.option_set, self.count), np.arange(len(members))
         action = self._named(members, version)
         if (closed := position[rows, action] < 0).any():
-            energies = np.where(position[closed] < 0, np.inf, self._energies(members[closed]))
-            action[closed] = energies.argmin(axis=1)
+            is_open = position[closed] >= 0
+            energies = self._energies(members[closed], among=is_open)
+            action[closed] = np.where(is_open, energies, np.inf).argmin(axis=1)
         untried = (self.history.counts(members) == 0) & (position >= 0)
         guesses = untried.any(axis=1) & (explores | (self.history.trials[members] == 0))
         chosen: Ints = position[rows, np.where(guesses, _one_of(untried, draws), action)]
@@ -98,8 +99,8 @@ class Gambler(NetworkLearner):
         """The option that each member means by a number."""
         return (number + 1 + self.offset[members]) % self.count
 
-    def _energies(self, members: Ints) -> Floats:
-        return self.history.energies(members, self.spec.history, self.unit)
+    def _energies(self, members: Ints, among: Bools | None = None) -> Floats:
+        return self.history.energies(members, self.spec.history, self.unit, among)
 
 
 def _one_of(allowed: Bools, draws: Floats) -> Ints:

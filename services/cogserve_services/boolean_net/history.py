@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogserve_api.arrays import Floats, Ints
+from cogserve_api.arrays import Bools, Floats, Ints
 from cogserve_api.errors import require
 from cogserve_services.interfaces import State
 from cogserve_services.numerics.compiled import kernel, lean_kernel
@@ -24,9 +24,10 @@ class History:
     def counts(self, members: Ints) -> Floats:
         return self.totals[members, :, _COUNT]
 
-    def energies(self, members: Ints, reading: str, unit: float) -> Floats:
-        """The energy of naming each option, above that of the best."""
-        count, mean, squares = np.moveaxis(self.totals[members], -1, 0)
+    def energies(self, members: Ints, reading: str, unit: float, among: Bools | None = None) -> Floats:
+        """The energy of naming each option, above that of the best. Only trials `among` those count."""
+        totals = self.totals[members] if among is None else self.totals[members] * among[..., None]
+        count, mean, squares = np.moveaxis(totals, -1, 0)
         trials = count.sum(axis=1, keepdims=True).clip(min=1)
         if reading == "payoffs":  # mean (S - payoff)^2 / 4, where S is +1 for the first option and else -1
             energy = (count * mean).sum(axis=1, keepdims=True) / (trials * unit) * np.array([0, 1])

@@ -2,8 +2,10 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from pydantic import Field
+
 from cogserve_specs.model import Offer, Parameter, Tracked, Trial
-from cogserve_specs.models.payoffs import EVEN_STEPS, LAPSE, RATE, PayoffModel
+from cogserve_specs.models.payoffs import EVEN_STEPS, LAPSE, RATE, PayoffModel, PayoffSpec
 
 SHARPNESS = 25
 """The inverse temperature of both systems. It is fixed, since it trades off against the learning rate."""
@@ -11,9 +13,19 @@ SHARPNESS = 25
 _SHARE = Parameter(0, 1, log_beyond=EVEN_STEPS)
 
 
+class UnitPayoffSpec(PayoffSpec):
+    payoff_unit: float | None = Field(default=None, ge=1e-9, le=1e15)
+    """Payoffs are divided by this. If left out it is 100 on the Iowa task, otherwise the largest payoff."""
+
+    def settings_from(self, lowest: float, highest: float, unit: float) -> dict[str, float | bool]:
+        largest = min(max(abs(lowest), abs(highest)), 1e15)
+        return super().settings_from(lowest, highest, unit or (largest if largest >= 1e-9 else 1))
+
+
 class Rlwm(PayoffModel):
     """Slow reinforcement learning beside a small, quick working memory (Collins and Frank 2012)."""
 
+    spec_base = UnitPayoffSpec  # with a fixed sharpness, the size of payoffs would act as a temperature
     learning_rate = replace(RATE, default=0.05, typical=(0.01, 0.1), doc="Of the slow system.")
     capacity = Parameter(
         1,

@@ -143,3 +143,12 @@ def test_a_damaged_snapshot_is_refused_or_harmless():
         learner.learn(ONLY, step)
         assert learner.choose(ONLY, situation([]))[0] in (0, 1)
     assert refused > 50
+
+
+def test_without_its_favourite_it_takes_the_better_of_the_rest_however_often_each_was_tried():
+    agent = make({"kind": "boolean_net"}, TaskInfo(actions=["best", "good", "poor"]), range(50))
+    everyone, nothing = np.arange(50), np.zeros((50, 0))
+    for option, reward in [(2, 0), *[(1, 4)] * 10, *[(0, 9)] * 20]:
+        agent.learn(everyone, transitions(situation(nothing), option, reward))
+    rest = situation(nothing, agent.options.add(["poor", "good"]))
+    assert (agent.evaluate(everyone, rest, everyone.astype(np.uint64)) == 1).all()

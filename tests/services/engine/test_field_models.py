@@ -186,3 +186,15 @@ def test_a_model_of_one_task_refuses_another(kind, message):
         cogserve.run({"task": {"kind": "bandit"}, "agent": {"kind": kind}})
     with pytest.raises(Exception, match=message):
         probabilities(design(0), kind)
+
+
+def test_rlwm_chooses_and_is_fitted_alike_whatever_the_size_of_payoffs():
+    def played(prize):
+        options = {"a": {"outcomes": [prize, 0], "probabilities": [0.8, 0.2]}, "b": {"outcomes": [0, prize]}}
+        trials = cogserve.run(
+            {"task": {"kind": "bandit", "options": options}, "agent": {"kind": "rlwm"}}
+        ).trials
+        fits = cogserve.fit(trials[["participant", "choice", "reward"]], task="bandit", models=["rlwm"]).fits
+        return trials.choice.tolist(), fits[fits.model == "rlwm"].nll.tolist()
+
+    assert played(1) == played(64)
