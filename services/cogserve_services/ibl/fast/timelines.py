@@ -9,7 +9,7 @@ from cogserve_services.ibl.encoding import encode_all
 from cogserve_services.ibl.fast.replay import Record
 from cogserve_services.ibl.fast.storage import Storage
 
-_MOST_ACTIONS, _MOST_PRIORS = 32, 256
+_MOST_ACTIONS, _MOST_PRIORS = 256, 256
 """Beyond these, the arrays would take too much memory."""
 
 
