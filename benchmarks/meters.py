@@ -10,8 +10,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
+import cogserve_services
 from tests.processes import Process, Service
+
+Found = TypeVar("Found")
 
 
 @contextmanager
@@ -54,6 +58,13 @@ def wall_seconds(work: Callable[[], object]) -> float:
     before = time.perf_counter()
     work()
     return time.perf_counter() - before
+
+
+def without_compiling(measure: Callable[[], Found]) -> Found:
+    """It is taken again if any process has added a kernel to the cache."""
+    cache = Path(os.environ.get("NUMBA_CACHE_DIR") or cogserve_services.__path__[0])
+    before, found = set(cache.rglob("*.nbc")), measure()
+    return found if before >= set(cache.rglob("*.nbc")) else measure()
 
 
 def medians(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:

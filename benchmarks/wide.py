@@ -5,21 +5,12 @@ ours, with every process counted, so more is better. A slow baseline is timed on
 `read_csv` do far less than we do, so those ratios are bound to be under 1.
 """
 
-import os
 import sys
 import warnings
-from pathlib import Path
 
-import cogserve_services
 from benchmarks.features import files, fitting, live, served, simulating
 from benchmarks.features.bench import Bench
-
-
-def without_compiling(measure):
-    """It is taken again if any process has added a kernel to the cache."""
-    cache = Path(os.environ.get("NUMBA_CACHE_DIR") or cogserve_services.__path__[0])
-    before, seconds = set(cache.rglob("*.nbc")), measure()
-    return seconds if before >= set(cache.rglob("*.nbc")) else measure()
+from benchmarks.meters import without_compiling
 
 
 def rows(bench, words):

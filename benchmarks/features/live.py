@@ -13,7 +13,7 @@ from benchmarks.peers import plain
 from examples.own_model.optimistic import OptimisticLearner
 
 SETTINGS = {"decay": 0.5, "noise": 0.25, "default_utility": 5}
-OPTIONS, DELAY = ["safe", "risky"], 5
+OPTIONS = ["safe", "risky"]
 
 
 def ours(connect=None, **settings):
@@ -38,12 +38,12 @@ def play_matching(make, trials):
         agent.respond(x * payoff(choice["action"]))
 
 
-def play_delayed(make, trials):
+def play_delayed(make, trials, delay=5):
     agent, owed = make(), []
     for _ in range(trials):
         choice = agent.choose(OPTIONS)
         owed.append((agent.respond(), payoff(choice)))
-        if len(owed) > DELAY:
+        if len(owed) > delay:
             decision, reward = owed.pop(0)
             if isinstance(agent, cogserve.Agent):
                 agent.respond(reward, decision=decision)
