@@ -6,7 +6,8 @@ only if nobody has written since.
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self, cast
 
 from cogserve_api.errors import NotFound, Unavailable, require
@@ -44,6 +45,8 @@ class Overtaken(Unavailable):
 
 
 class LiveEntry(Entry):
+    _has_just_caught_up = False
+
     def __init__(self, name: str, header: LiveHeader, agent: LiveAgent, records: Records | None) -> None:
         super().__init__()
         self.name, self.journal, self.records = name, Journal(agent), records
@@ -121,7 +124,19 @@ class LiveEntry(Entry):
         agent.restore(saved)
         self.journal.replace(agent)
 
+    @contextmanager
+    def up_to_date(self) -> Iterator[None]:
+        """For a holder that passes it on to a handler, whose first catching up would only ask Redis again."""
+        self._has_just_caught_up = True
+        try:
+            yield
+        finally:
+            self._has_just_caught_up = False
+
     def catch_up(self) -> None:
+        if self._has_just_caught_up:
+            self._has_just_caught_up = False
+            return
         if not self.records or (stored := self.records.version(self.name)) == self.version:
             return
         if self._was_lost(stored):

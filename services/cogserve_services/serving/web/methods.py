@@ -53,7 +53,8 @@ class Method:
                 raise ResourceExhausted(
                     f"a key plays an agent of at most {share / 2**20:.3g} MB; see --max-memory-mb"
                 )
-            return self._handle(request, None)
+            with entry.up_to_date():
+                return self._handle(request, None)
 
     def _check_allowed(self, request: Message, grant: Grant) -> None:
         if self.name not in KEY_MAY_CALL:
