@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.stats import qmc
+import scipy  # whose `stats` is slow to import, and is loaded on first use
 
 from cogserve.fitting.space import folded
 from cogserve_api.arrays import Bools, Floats, Ints
@@ -43,7 +43,8 @@ def minimise(surface: Surface, problems: int, effort: float, seed: int) -> Point
     # On a rough surface, more starts would only find luckier draws.
     starts = max(2, round(effort * surface.dimensions * (3 if surface.rough else 10)))
     count = _SCREENED_PER_START * starts
-    screened = qmc.Sobol(surface.dimensions, rng=seed).random_base2((count - 1).bit_length())[:count]
+    sequence = scipy.stats.qmc.Sobol(surface.dimensions, rng=seed)
+    screened = sequence.random_base2((count - 1).bit_length())[:count]
     cost = surface.cost(np.repeat(np.arange(problems), len(screened)), np.tile(screened, (problems, 1)))
     # The best of each run of points, and not the best overall, which would crowd into one basin.
     winners = cost.reshape(problems, starts, _SCREENED_PER_START).argmin(axis=2)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from arviz_stats.base.array import array_stats
 
 from cogserve.fitting.hierarchical.population import Population
 from cogserve.fitting.hierarchical.study import Study
@@ -13,7 +12,12 @@ from cogserve_specs.hierarchical import Sampling
 MOST_RHAT, MOST_PERSON_RHAT = 1.01, 1.05
 """People are many and have fewer draws, so that some would pass the first by chance alone."""
 
-_arviz: Any = array_stats
+
+def _arviz() -> Any:
+    """It takes half a second to import, and a separate fit or a stored one has no use for it."""
+    from arviz_stats.base.array import array_stats
+
+    return array_stats
 
 
 class Draws(NamedTuple):
@@ -30,20 +34,20 @@ class Draws(NamedTuple):
 
 
 def rhat(draws: AnyArray) -> Floats:
-    return np.asarray(_arviz.rhat(draws, chain_axis=0, draw_axis=1))
+    return np.asarray(_arviz().rhat(draws, chain_axis=0, draw_axis=1))
 
 
 def ess(draws: AnyArray) -> Floats:
-    return np.asarray(_arviz.ess(draws, chain_axis=0, draw_axis=1))
+    return np.asarray(_arviz().ess(draws, chain_axis=0, draw_axis=1))
 
 
 def tail_ess(draws: AnyArray) -> Floats:
-    return np.asarray(_arviz.ess(draws, chain_axis=0, draw_axis=1, method="tail", prob=0.05))
+    return np.asarray(_arviz().ess(draws, chain_axis=0, draw_axis=1, method="tail", prob=0.05))
 
 
 def leave_one_out(log_marginal: Floats) -> tuple[Floats, Floats]:
     """Each person's log-likelihood under the population of the others, and Pareto's k for that estimate."""
-    log_likelihood, pareto_k, _ = _arviz.loo(log_marginal, chain_axis=0, draw_axis=1)
+    log_likelihood, pareto_k, _ = _arviz().loo(log_marginal, chain_axis=0, draw_axis=1)
     return np.asarray(log_likelihood), np.asarray(pareto_k)
 
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
-from scipy.stats import binomtest
+import scipy
 
 from cogserve.data.reading import read_table
 from cogserve.fitting.estimation import FitJob
@@ -115,7 +114,7 @@ def find_power(spec: Recovery, simulated: Sequence[Simulated], pool: Workers, fo
         truth, each = own.groupby("term")["true"].first(), own[own.term == DIFFERENCE]
         true = round(truth[DIFFERENCE], 12)
         found = ((each.low > 0) & (true >= 0)) | ((each.high < 0) & (true <= 0))
-        low, high = binomtest(found.sum(), len(found)).proportion_ci(method="wilson")
+        low, high = scipy.stats.binomtest(found.sum(), len(found)).proportion_ci(method="wilson")
         rows.append(
             {
                 "model": model,
@@ -192,4 +191,6 @@ def _reach(scale: Scale, centre: Floats, widths: Floats, what: str) -> Floats:
                 f"the {what} of {name} is too wide for its range, {scale.low[place]:g} to "
                 f"{scale.high[place]:g}"
             )
-    return np.array([brentq(excess, -4, 4, (place,)) if width else 0 for place, width in enumerate(widths)])
+    return np.array(
+        [scipy.optimize.brentq(excess, -4, 4, (place,)) if width else 0 for place, width in enumerate(widths)]
+    )

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.special import ndtri
-from scipy.stats import qmc
 
 from cogserve.data.choice_data import ChoiceData
 from cogserve.fitting.estimation import FitJob
@@ -66,7 +66,7 @@ class Gaussians(NamedTuple):
 
 def even_normals(count: int, dimensions: int, seed: int) -> Floats:
     """Standard normal draws that are spread more evenly than random ones. The count is a power of 2."""
-    return np.asarray(ndtri(qmc.Sobol(dimensions, rng=seed).random(count).clip(1e-9, 1 - 1e-9)))
+    return np.asarray(ndtri(scipy.stats.qmc.Sobol(dimensions, rng=seed).random(count).clip(1e-9, 1 - 1e-9)))
 
 
 @dataclass(frozen=True)
