@@ -1,4 +1,4 @@
-"""A live decision beside a bare gRPC echo, then a soak: python -m benchmarks.live_agents [SECONDS]"""
+"""Many live agents under many clients, for minutes: python -m benchmarks.live_agents [SECONDS]"""
 
 import random
 import sys
@@ -8,27 +8,14 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import grpc
 import psutil
 
-from benchmarks.meters import cpu_seconds, medians, started
 from cogserve.transport.connections import Remote
 from cogserve_api.v1 import live_pb2
 from cogserve_api.v1.live_pb2_grpc import LiveServiceStub
-from tests.processes import Process, Service, free_port
+from tests.processes import Service, free_port
 
-ECHO = """
-import sys, grpc
-from concurrent.futures import ThreadPoolExecutor
-server = grpc.server(ThreadPoolExecutor(8))
-echo = {"Echo": grpc.unary_unary_rpc_method_handler(lambda request, context: request)}
-server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Bare", echo)])
-server.add_insecure_port("127.0.0.1:" + sys.argv[1])
-server.start()
-print("listening", flush=True)
-server.wait_for_termination()
-"""
-AGENTS, CLIENTS, CALLS = 1000, 50, 1500
+AGENTS, CLIENTS = 1000, 50
 
 
 class Player:
@@ -45,36 +32,6 @@ class Player:
         if reply.decision != self.request.sequence:
             raise AssertionError("a decision was lost or made twice")
         self.request.result.reward = 3 if reply.choice == "safe" else 4 * (self.chance.random() < 0.8)
-
-
-def beside_an_echo(folder: Path) -> None:
-    port = free_port()
-    echo_server = Process([sys.executable, "-c", ECHO, port], folder)
-    try:
-        with started("ibl") as services, grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-            stub = Remote("ibl", services["ibl"].address).stub(LiveServiceStub)
-            echo = channel.unary_unary("/Bare/Echo")
-            players = [Player(stub, str(number)) for number in range(30)]
-
-            def decide() -> None:
-                for call in range(CALLS):
-                    players[call % len(players)].decide()
-
-            def bounce() -> None:
-                for _ in range(CALLS):
-                    echo(b"forty bytes, about a request for a choice")
-
-            contenders = {
-                "echo": lambda: cpu_seconds(bounce, [echo_server]) / CALLS * 1e6,
-                "decision": lambda: cpu_seconds(decide, [services["ibl"]]) / CALLS * 1e6,
-            }
-            cost = medians(contenders, rounds=11)
-    finally:
-        echo_server.kill()
-    ratio = cost["decision"] / cost["echo"]
-    print(
-        f"CPU of both ends: an echo {cost['echo']:.0f} us, a decision {cost['decision']:.0f} us, {ratio:.2f}x"
-    )
 
 
 def soak(folder: Path, seconds: float) -> None:
@@ -112,6 +69,4 @@ def soak(folder: Path, seconds: float) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        beside_an_echo(Path(scratch))
-        if duration := float(sys.argv[1]) if sys.argv[1:] else 300:
-            soak(Path(scratch), duration)
+        soak(Path(scratch), float(sys.argv[1]) if sys.argv[1:] else 300)

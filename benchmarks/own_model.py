@@ -10,25 +10,24 @@ would take minutes, so it is timed on some of the people.
 import os
 import tempfile
 import time
+from functools import partial
 
 os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp()  # so that compiling is timed
 
 import numpy as np
-from scipy.optimize import minimize
 
 import cogserve
+from benchmarks.peers import plain
 from cogserve import Model, Parameter, Tracked
 from cogserve.fitting.likelihood import Likelihood
 from cogserve.fitting.setting import setting_of
 from cogserve.transport.connections import Services
 from cogserve_specs.models.orl import Orl
 from examples.own_model.optimistic import OptimisticLearner
+from tests.paradigms import coin
 
 PEOPLE, SAMPLE, STARTS = 100, 10, 30
-ARMS = {
-    str(arm): {"outcomes": [1, 0], "probabilities": [p, 1 - p]} for arm, p in enumerate((0.2, 0.4, 0.6, 0.8))
-}
-BOUNDS = np.array([(0, 1), (0, 1), (0, 50)])
+ARMS = dict(zip("abc", map(coin, plain.CHANCES), strict=True))
 
 
 class OwnOrl(Model):
@@ -64,17 +63,6 @@ class OwnOrl(Model):
         self.perseveration *= self.retention
 
 
-def numpy_nll(parameters, choices, rewards):
-    gain_rate, loss_rate, inverse_temperature = parameters
-    value, nll = np.zeros(len(ARMS)), 0
-    for choice, reward in zip(choices, rewards, strict=True):
-        log_odds = inverse_temperature * value
-        nll += np.log(np.exp(log_odds).sum()) - log_odds[choice]
-        error = reward - value[choice]
-        value[choice] += (gain_rate if error > 0 else loss_rate) * error
-    return nll
-
-
 def timed(work):
     start = time.process_time()
     return work(), time.process_time() - start
@@ -100,7 +88,9 @@ def main():
     )
 
     def fit():
-        return cogserve.fit(played.folder, task="bandit", models=OptimisticLearner, held_out=0)
+        return cogserve.fit(
+            played.folder, task="bandit", options=list(ARMS), models=OptimisticLearner, held_out=0
+        )
 
     fit()  # compiles
     results, seconds = timed(fit)
@@ -113,10 +103,10 @@ def main():
 
     chance, theirs, their_seconds = np.random.default_rng(0), [], 0
     for _, trials in list(results.data.trials.groupby("participant", sort=False))[:SAMPLE]:
-        arguments = trials.action.tolist(), trials.reward.tolist()
-        starts, start = chance.uniform(*BOUNDS.T, (STARTS, len(BOUNDS))), time.process_time()
-        theirs.append(min(minimize(numpy_nll, each, arguments, bounds=BOUNDS).fun for each in starts))
-        their_seconds += time.process_time() - start
+        session = trials.action.tolist(), trials.reward.tolist()
+        end, spent = timed(partial(plain.fit, plain.TwoRates, *session, chance, STARTS))
+        theirs.append(end.fun)
+        their_seconds += spent
     ours, each_of_theirs = seconds / PEOPLE, their_seconds / SAMPLE
     print(
         f"a person's fit: {ours:.4f} s, and with scipy {each_of_theirs:.2f} s: {each_of_theirs / ours:.0f}x"

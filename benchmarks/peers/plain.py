@@ -92,9 +92,9 @@ def nll(parameters, model, choices, rewards):
     return total
 
 
-def fit(model, choices, rewards, random, bounds=None, starts=STARTS):
+def fit(model, choices, rewards, random, starts=STARTS):
     """The best of L-BFGS-B's ends."""
-    bounds = np.array(bounds or model.bounds)
+    bounds = np.array(model.bounds)
     firsts = random.uniform(*bounds.T, (starts, len(bounds)))
     ends = (minimize(nll, first, (model, choices, rewards), bounds=bounds) for first in firsts)
     return min(ends, key=lambda end: end.fun)
