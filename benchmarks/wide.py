@@ -7,28 +7,28 @@ ours, with every process counted, so more is better. A slow baseline is timed on
 
 import sys
 import warnings
+from itertools import chain
 
 from benchmarks.features import files, fitting, live, served, simulating
-from benchmarks.features.bench import Bench
+from benchmarks.features.bench import COMMAND, PYTHON, Bench
 from benchmarks.meters import without_compiling
 
 
 def rows(bench, words):
-    warmed = set()
-    for module in (simulating, files, fitting, live, served):
-        for feature, size, baseline, theirs, interfaces in module.cases(bench):
-            chosen = [
-                name for name in interfaces if all(word in f"{feature} {name} {size}" for word in words)
-            ]
-            base = theirs() if chosen else 0
-            for name in chosen:
-                if (feature, name) not in warmed:  # the first time pays for imports
-                    warmed.add((feature, name))
-                    interfaces[name]()
-                ours, other = without_compiling(interfaces[name]), base + bench.start_of(name, feature)
-                row = f"| {other / ours:.3g} | {feature} | {name} | {size} | {ours:.3g} | {baseline} |"
-                print(row, file=sys.stderr)
-                yield other / ours, row
+    warmed, modules = set(), (simulating, files, fitting, live, served)
+    for feature, size, baseline, theirs, interfaces in chain(*(each.cases(bench) for each in modules)):
+        chosen = [name for name in interfaces if all(word in f"{feature} {name} {size}" for word in words)]
+        their_seconds = theirs() if chosen else 0
+        for name in chosen:
+            if (feature, name) not in warmed:  # the first time pays for imports
+                warmed.add((feature, name))
+                interfaces[name]()
+            ours = without_compiling(interfaces[name])
+            start = bench.script_seconds if name == COMMAND and PYTHON in interfaces else 0
+            ratio = (their_seconds + start) / ours
+            row = f"| {ratio:.3g} | {feature} | {name} | {size} | {ours:.3g} | {baseline} |"
+            print(row, file=sys.stderr)
+            yield ratio, row
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ PYTHON, COMMAND, GRPC = "Python", "command", "gRPC"
 LEAST_SECONDS = 0.5
 
 SCRIPT = "import io, pandas, scipy.optimize, matplotlib.pyplot as p; p.plot([1]); p.savefig(io.BytesIO())"
-"""A command starts Python and writes a report. So beside one, a baseline is also charged for this."""
+"""A command starts Python and writes a report. So beside one, a function is also charged for this."""
 
 
 class Case(NamedTuple):
@@ -77,13 +77,8 @@ class Bench(ExitStack):
         server.address, server.url = f"127.0.0.1:{ports[0]}", f"http://127.0.0.1:{ports[1]}/"
         return server
 
-    def start_of(self, interface, feature):
-        return (
-            self._script_seconds if interface == COMMAND and not feature.startswith(("check", "read")) else 0
-        )
-
     @cached_property
-    def _script_seconds(self):
+    def script_seconds(self):
         return min(cpu_seconds(partial(python, "-c", SCRIPT)) for _ in range(3))
 
     def interfaces(self, verb, spec, services, plugin=None):

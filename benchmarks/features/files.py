@@ -19,6 +19,7 @@ from cogserve.data.choices import read_choices
 from cogserve.storage.folders import read_manifest
 from cogserve_specs.data_spec import DataSpec
 
+IBL = {"kind": "ibl"}
 CHECK = "import pydantic, yaml; pydantic.create_model('Spec', task=dict)(**yaml.safe_load(open('{}')))"
 
 
@@ -26,37 +27,27 @@ def command(*words):
     return seconds(partial(python, "-m", "cogserve", *words))
 
 
-def checking(bench):
-    for side in (1, 30):
-        values = np.linspace(0.2, 0.9, side).round(3).tolist()
-        path = bench.file(
-            {
-                "task": BANDIT,
-                "agent": {"kind": "ibl"},
-                "sweep": {"agent.decay": values, "agent.noise": values},
-            }
-        )
-        script = CHECK.format(path)
-        interfaces = {COMMAND: partial(command, "check", path)}
-        yield Case(
-            "check", f"{side**2} conditions", "yaml and pydantic", timer(python, "-c", script), interfaces
-        )
+def checking(bench, side):
+    sweep = dict.fromkeys(["agent.decay", "agent.noise"], np.linspace(0.2, 0.9, side).tolist())
+    path = bench.file({"task": BANDIT, "agent": IBL, "sweep": sweep})
+    theirs, ours = timer(python, "-c", CHECK.format(path)), partial(command, "check", path)
+    return Case("check", f"{side} x {side} conditions", "yaml and pydantic", theirs, {COMMAND: ours})
 
 
 def reading_of(bench, rows):
     @cache
     def path():
-        csv.write_csv(
-            pa.table(reading.pairs(rows, np.random.default_rng(2))), made := bench.folder() / "t.csv"
-        )
-        return str(made)
+        made = str(bench.folder() / "trials.csv")
+        csv.write_csv(pa.table(reading.pairs(rows, np.random.default_rng(2))), made)
+        return made
 
-    size, ours = f"{rows:,} rows", lambda spec: read_choices(DataSpec(data=spec, task="bandit"))
-    interfaces = {PYTHON: lambda: timer(ours, path())()}
-    yield Case("read", size, "read_csv", lambda: timer(pd.read_csv, path())(), interfaces)
-    interfaces = {COMMAND: lambda: command("data", path(), "--task", "bandit")}
-    theirs = lambda: timer(python, "-c", f"import pandas; pandas.read_csv('{path()}')")()  # noqa: E731
-    yield Case("read", size, "read_csv", theirs, interfaces)
+    def script():
+        return seconds(partial(python, "-c", f"import pandas; pandas.read_csv('{path()}')"))
+
+    case = partial(Case, "read", f"{rows:,} rows", "`read_csv`")
+    ours = {PYTHON: lambda: seconds(partial(read_choices, DataSpec(data=path(), task="bandit")))}
+    yield case(lambda: seconds(partial(pd.read_csv, path())), ours)
+    yield case(script, {COMMAND: lambda: command("data", path(), "--task", "bandit")})
 
 
 def draw_alike(folder, scratch):
@@ -76,25 +67,26 @@ def report_of(bench, feature, size, make):
         make(out := bench.folder())
         return out
 
+    def theirs():
+        return seconds(partial(draw_alike, folder(), bench.folder()))
+
     interfaces = {
-        PYTHON: lambda: timer(write_report_again, folder(), read_manifest(folder()))(),
+        PYTHON: lambda: seconds(partial(write_report_again, folder(), read_manifest(folder()))),
         COMMAND: lambda: command("report", folder()),
     }
-    theirs = lambda: timer(draw_alike, folder(), bench.folder())()  # noqa: E731
     return Case(f"report: {feature}", size, "as many panels in matplotlib", theirs, interfaces)
 
 
 def cases(bench):
-    yield from checking(bench)
+    def fit(people, out):
+        cogserve.fit(spec_of(bench, people, models=RIVALS[:2]), out)
+
+    for side in (1, 30):
+        yield checking(bench, side)
     for rows in (3000, 2_000_000):
         yield from reading_of(bench, rows)
     for count in (3, 60):
-        spec = {
-            "task": BANDIT,
-            "agent": {"kind": "ibl"},
-            "sweep": {"agent.decay": [each / 50 for each in range(count)]},
-        }
+        spec = {"task": BANDIT, "agent": IBL, "sweep": {"agent.decay": np.linspace(0, 2, count).tolist()}}
         yield report_of(bench, "run", f"{count} conditions", partial(cogserve.run, spec))
     for people in (2, 100):
-        make = lambda out, people=people: cogserve.fit(spec_of(bench, people, models=RIVALS[:2]), out)  # noqa: E731
-        yield report_of(bench, "fit", f"{people} people", make)
+        yield report_of(bench, "fit", f"{people} people", partial(fit, people))

@@ -1,4 +1,7 @@
-"""Fits of every kind, to simulated people on a bandit. The baselines give no intervals and no checks."""
+"""Fits of every kind, to simulated people on a bandit. The baselines give no intervals and no checks.
+
+Beside a prediction of new people, scipy only fits each person once.
+"""
 
 from functools import cache, partial
 
@@ -13,7 +16,7 @@ from cogserve.fitting.hierarchical.convergence import ess
 from cogserve_specs.hierarchical import Sampling
 
 TRIALS, ITERATIONS = 120, 4000
-SCIPY = f"scipy from {plain.STARTS} starts"
+SCIPY, METROPOLIS = f"scipy from {plain.STARTS} starts", "Metropolis within Gibbs"
 RIVALS = ["wsls", "q_learning", "two_rates"]
 
 
@@ -80,18 +83,14 @@ def cases(bench):
     for people in (4, 60):
         theirs = by_scipy(people, RIVALS, (TRIALS, TRIALS * 3 // 4))
         yield case("comparison", people, SCIPY, theirs, models=RIVALS, held_out=0.25)
+    q_learning = partial(case, models=["q_learning"])
     for people in (10, 120):
-        theirs = by_scipy(people, ["q_learning"])
-        yield case(
-            "new people", people, f"{SCIPY}, each alone", theirs, models=["q_learning"], new_people=True
-        )
+        yield q_learning("new people", people, SCIPY, by_scipy(people, ["q_learning"]), new_people=True)
     for people in (12, 80):
-        for feature, conditions, design in (("hierarchical", 1, {}), ("within", 2, {"within": "drug"})):
-            theirs, settings = partial(by_metropolis, people, conditions), {"hierarchical": True, **design}
-            baseline = "Metropolis within Gibbs, in numpy"
-            yield case(
-                feature, people, baseline, theirs, conditions=conditions, models=["q_learning"], **settings
-            )
+        theirs = partial(by_metropolis, people, 1)
+        yield q_learning("hierarchical", people, METROPOLIS, theirs, hierarchical=True)
+        theirs = partial(by_metropolis, people, 2)
+        yield q_learning("within", people, METROPOLIS, theirs, conditions=2, within="drug")
     for people in (4, 40):
         spec = {"task": BANDIT | {"trials": TRIALS}, "models": RIVALS[:2], "participants": people}
         interfaces = bench.interfaces("recover", spec.copy, ["environment", "baselines"])

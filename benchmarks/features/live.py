@@ -76,11 +76,5 @@ def cases(bench):
         ("own model", play, partial(cogserve.Agent, own), "numpy", partial(NumpyAgent, 0.3, 0.1, 2, arms=2)),
     ):
         for trials in (20, 1000):
-            interfaces = {PYTHON: timer(game, make, trials)}
-            yield Case(
-                f"live: {feature}",
-                f"{trials:,} trials",
-                baseline,
-                timer(game, make_theirs, trials),
-                interfaces,
-            )
+            theirs, interfaces = timer(game, make_theirs, trials), {PYTHON: timer(game, make, trials)}
+            yield Case(f"live: {feature}", f"{trials:,} trials", baseline, theirs, interfaces)

@@ -74,7 +74,7 @@ def agent_over_http(bench, durable, count, trials):
     options += ["--redis", bench.redis.url] * durable
     servers = [bench.service("ibl", *options, env={"COGSERVE_TOKEN": TOKEN}), bench.redis]
     url = f"http://127.0.0.1:{PORTS[durable]}/cogserve_api.v1.LiveService/"
-    return pages(url.__add__, servers, count, trials)
+    return pages(lambda method: url + method, servers, count, trials)
 
 
 def echo_over_http(bench, keeper, count, trials):
@@ -83,11 +83,9 @@ def echo_over_http(bench, keeper, count, trials):
 
 def recording(bench, count, trials):
     """After a first participant, who pays for the recorder's imports."""
-    load = study.bandit(trials, pause=0)._replace(reloads=0)
+    load, folder = study.bandit(trials, pause=0)._replace(reloads=0), bench.folder()
     server = bench.kept(
-        Command(
-            folder := bench.folder(), "record", bench.file(load.spec), "--out", folder / "out", online=True
-        )
+        Command(folder, "record", bench.file(load.spec), "--out", folder / "out", online=True)
     )
 
     async def take_part(numbers):
@@ -107,14 +105,10 @@ def cases(bench):
         yield Case("served", size, "an echo", lambda trials=trials: in_node("echo", bench.echo, trials), ours)
     for load in ((1, 40), (50, 40)):
         size = "{} at once x {} trials".format(*load)
+        plain, durable = (partial(agent_over_http, bench, each, *load) for each in (False, True))
         for feature, baseline, keeper, ours in (
-            ("served", "an echo", "echo", partial(agent_over_http, bench, False, *load)),
-            (
-                "served: durable",
-                "an echo that stores in Redis",
-                "redis",
-                partial(agent_over_http, bench, True, *load),
-            ),
-            ("record", "an echo that syncs a file", "file", partial(recording, bench, *load)),
+            ("served", "an echo", "echo", plain),
+            ("served: durable", "an echo that stores in Redis", "redis", durable),
+            ("recording", "an echo that syncs a file", "file", partial(recording, bench, *load)),
         ):
             yield Case(feature, size, baseline, partial(echo_over_http, bench, keeper, *load), {"HTTP": ours})

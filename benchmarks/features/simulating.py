@@ -27,25 +27,29 @@ def speedy():
         rows.append((choice, reward))
 
 
-def stable_baselines(steps):
+def steps_of(spec):
+    return int(cogserve.run(spec).episodes.steps.sum())
+
+
+def stable_baselines(spec):
     from stable_baselines3 import DQN
 
     settings = {"learning_starts": 0, "train_freq": 1, "batch_size": 64, "target_update_interval": 100}
     model = DQN("MlpPolicy", "CartPole-v1", buffer_size=50_000, device="cpu", **settings)
     model.learn(1)
-    return seconds(partial(model.learn, 500), times=steps / 500)
+    return seconds(partial(model.learn, 500), times=steps_of(spec) / 500)
 
 
-def numpy_sarsa_cc(steps, participants):
+def numpy_sarsa_cc(spec):
     import gymnasium
 
-    play = partial(plain_networks.sarsa_cc, gymnasium.make("CartPole-v1"), steps // participants, RANDOM)
-    return seconds(play, times=participants)
+    environment, steps = gymnasium.make("CartPole-v1"), steps_of(spec) // spec["participants"]
+    return seconds(partial(plain_networks.sarsa_cc, environment, steps, RANDOM), times=spec["participants"])
 
 
 def cases(bench):
     def case(feature, size, baseline, theirs, service, plugin=None, **spec):
-        interfaces = bench.interfaces("run", lambda: spec, ["environment", service], plugin)
+        interfaces = bench.interfaces("run", spec.copy, ["environment", service], plugin)
         return Case(f"run: {feature}", size, baseline, theirs, interfaces)
 
     ibl = {"kind": "ibl", "default_utility": 1.2}
@@ -56,36 +60,29 @@ def cases(bench):
         yield case("two_rates", size, "numpy", theirs, "baselines", agent={"kind": "two_rates"}, **spec)
         yield case("own model", size, "numpy", theirs, "baselines", OWN_FILE, agent={"kind": OWN}, **spec)
 
-    for side, count in ((2, 10), (12, 60)):
-        values = np.linspace(0.2, 0.9, side).round(3).tolist()
-        theirs = timer(speedy, times=side**2 * count)
+    for side, count in ((2, 10), (8, 60)):
+        values, size = np.linspace(0.2, 0.9, side).round(3).tolist(), f"{side**2} conditions x {count}"
         spec = {"participants": count, "task": BANDIT, "agent": ibl}
-        size = f"{side**2} conditions x {count}"
+        theirs = timer(speedy, times=side**2 * count)
         sweep = {"agent.decay": values, "agent.noise": values}
         yield case("sweep of the agent", size, "SpeedyIBL", theirs, "ibl", sweep=sweep, **spec)
         sweep = {"agent.decay": values, "task.options.a": [coin(chance) for chance in values]}
-        yield case("sweep of the task", size, "SpeedyIBL", theirs, "ibl", sweep=sweep, **spec)
+        yield case("sweep of the task too", size, "SpeedyIBL", theirs, "ibl", sweep=sweep, **spec)
 
-    def steps(spec):
-        return int(cogserve.run(spec).episodes.steps.sum())
-
+    cartpole = {"kind": "cartpole", "angle_limit": 12, "max_steps": 60}
+    sarsa_cc = {"kind": "sarsa_cc", "preset": "paper", "batch_steps": plain_networks.BATCH}
     for count in (2, 40):
-        size, task = (
-            f"{count} x 30 cart-pole episodes",
-            {"kind": "cartpole", "angle_limit": 12, "max_steps": 60},
-        )
-        spec = {"participants": count, "episodes": 30, "task": task}
-        dqn = spec | {"agent": {"kind": "dqn"}}
-        yield case(
-            "dqn", size, "Stable-Baselines3", lambda dqn=dqn: stable_baselines(steps(dqn)), "dqn", **dqn
-        )
-        own = spec | {"agent": {"kind": "sarsa_cc", "preset": "paper", "batch_steps": plain_networks.BATCH}}
-        theirs = lambda own=own, count=count: numpy_sarsa_cc(steps(own), count)  # noqa: E731
-        yield case("sarsa_cc", size, "numpy", theirs, "sarsa_cc", **own)
+        for agent, baseline, theirs in (
+            ({"kind": "dqn"}, "Stable-Baselines3", stable_baselines),
+            (sarsa_cc, "numpy", numpy_sarsa_cc),
+        ):
+            spec = {"participants": count, "episodes": 30, "task": cartpole, "agent": agent}
+            kind, size = agent["kind"], f"{count} x 30 episodes"
+            yield case(kind, size, baseline, partial(theirs, spec), kind, **spec)
 
+    parity = BooleanSpec(function="parity")
+    agent = {"kind": "boolean_net", "perturbations": 5000, "stop_when_learned": False}
     for count in (3, 200):
-        task, agent = BooleanSpec(function="parity"), {"perturbations": 5000, "stop_when_learned": False}
-        theirs = timer(plain_networks.anneal, task.truth_table(), 500, RANDOM, times=10 * count)
-        spec = {"task": {"kind": "boolean", "function": "parity"}, "agent": {"kind": "boolean_net", **agent}}
-        size = f"{count} x 5,000 perturbations"
-        yield case("boolean_net", size, "numpy", theirs, "boolean_net", participants=count, **spec)
+        theirs = timer(plain_networks.anneal, parity.truth_table(), 500, RANDOM, times=10 * count)
+        spec = {"participants": count, "task": {"kind": "boolean", "function": "parity"}, "agent": agent}
+        yield case("boolean_net", f"{count} x 5,000 perturbations", "numpy", theirs, "boolean_net", **spec)
