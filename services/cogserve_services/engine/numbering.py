@@ -31,7 +31,8 @@ class Numbering:
             self._renumbered = np.array([self.options.index(label) for label in task.actions])
         self._not_shown = np.full((1, len(self.options)), np.nan)
         self._stimulus, self._set_size = column_of(task, STIMULUS), column_of(task, SET_SIZE)
-        self._others = [n for n in range(len(task.observation)) if n not in (self._stimulus, self._set_size)]
+        others = [n for n in range(len(task.observation)) if n not in (self._stimulus, self._set_size)]
+        self._others = np.array(others, np.int64)
         self.stimuli, self.stimuli_are_listed = self._listed_stimuli(model, task)
 
     @property
@@ -46,8 +47,10 @@ class Numbering:
     def offers(self, situation: Situation) -> Offers:
         table, (observation, option_set) = self.table, situation
         first = table.first[option_set]
-        set_size = np.full(len(first), self.sizes.stimulus)
-        if self._set_size is not None:
+        set_size = np.empty_like(first)
+        if self._set_size is None:
+            set_size.fill(len(self.stimuli.codes) or 1)
+        else:
             set_size[:] = observation[:, self._set_size].clip(1, MOST_STIMULI)
         return Offers(
             first,

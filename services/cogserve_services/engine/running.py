@@ -19,13 +19,13 @@ _NOT_BEGUN = -1
 
 
 class Engine:
-    def __init__(self, spec_class: type[ModelSpec]) -> None:
+    def __init__(self, spec_class: type[ModelSpec], is_plain: bool) -> None:
         self.model, self.layout = spec_class.model, Layout(spec_class)
-        self._compiled = compiled_loops(self.model, self.layout, spec_class.code)
+        self._compiled = None if is_plain else compiled_loops(self.model, self.layout, spec_class.code)
 
     def run(self, loop: str, turns: int, people: People, *arguments: Any) -> None:
         at = np.array([0, turns, _NOT_BEGUN, 0])
-        if not self.model.compiled or os.environ.get("COGSERVE_PLAIN"):
+        if not self._compiled:
             self._run_plain(loop, at, people, *arguments)
             return
         try:
@@ -58,9 +58,11 @@ class Engine:
         return InvalidArgument(mistakes.failed(self.model, _method_of(loop), error, at[TRIAL], given))
 
 
-@cache
 def engine_for(spec_class: type[ModelSpec]) -> Engine:
-    return Engine(spec_class)
+    return _engine(spec_class, not spec_class.model.compiled or bool(os.environ.get("COGSERVE_PLAIN")))
+
+
+_engine = cache(Engine)
 
 
 def _method_of(loop: str) -> str:

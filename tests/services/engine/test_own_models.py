@@ -8,6 +8,7 @@ import pytest
 import cogserve
 from cogserve.fitting import likelihood
 from cogserve_services.engine.running import engine_for
+from tests import scoring
 from tests.own_models import REFERENCES, Counting, Uncertain
 from tests.scoring import path_misfit, simulated
 
@@ -72,7 +73,18 @@ def test_likelihoods_and_regressors_equal_plain_numpys(model, labels, forgone, p
         -np.log(expected.probability).groupby(table.participant).sum().to_numpy(), rel=1e-12
     )
     assert results.fits.free_parameters.tolist() == [0, 0]
-    assert len(engine_for(model.spec_class())._compiled.replay.signatures) <= 1  # for any number of options
+    assert plain or len(engine_for(model.spec_class())._compiled.replay.signatures) == 1  # for any options
+
+
+def test_a_likelihood_does_not_depend_on_what_is_scored_beside_it():
+    offered = [["a", "b"], ["a", "b", "c"], ["c"]]
+    task = {"kind": "bandit", "options": {name: {"mean": 0, "sd": 1} for name in "abc"}, "offered": offered}
+    chance, data = np.random.default_rng(0), simulated(task, {"kind": "random"}, 3)
+    person, rates = chance.integers(3, size=150), chance.random(150)
+    with scoring.likelihood(data, "q_learning") as scorer:
+        alone = [scorer.nll(person[[row]], {"learning_rate": rates[[row]]})[0] for row in range(150)]
+        assert scorer.nll(person, {"learning_rate": rates}).tolist() == alone
+    assert len(set(alone)) == 150
 
 
 @each_model
@@ -89,7 +101,7 @@ def test_plain_python_plays_as_compiled_code_does(monkeypatch):
     spec = {"participants": 5, "task": {"kind": "bandit", "trials": 30}, "agent": Counting(curiosity=1)}
     compiled = cogserve.run(spec).trials
     monkeypatch.setattr(Counting, "compiled", False)
-    monkeypatch.setattr(engine_for(Counting.spec_class()), "_compiled", None)
+    assert engine_for(Counting.spec_class())._compiled is None
     pd.testing.assert_frame_equal(cogserve.run(spec).trials, compiled)
 
 
