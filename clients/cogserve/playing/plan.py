@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -60,15 +61,17 @@ class PlayJob:
 
 
 def whole_jobs(experiment: Experiment) -> list[PlayJob]:
-    """A job for each run of conditions that can be one cohort, since they differ only in parameters."""
+    """A job for each set of conditions that can be one cohort, since they differ only in parameters."""
 
     def shared(condition: Condition) -> tuple[str, str]:
         agent = condition.agent
         numeric = {name for name in agent.per_member if getattr(agent, name) is not None}
         return condition.task.model_dump_json(), agent.model_dump_json(exclude=numeric)
 
-    groups = [list(group) for _, group in itertools.groupby(experiment.conditions, shared)]
-    return [_job(experiment, group, with_files_read(group[0].task)) for group in groups]
+    groups = defaultdict[tuple[str, str], list[Condition]](list)
+    for condition in experiment.conditions:
+        groups[shared(condition)].append(condition)
+    return [_job(experiment, group, with_files_read(group[0].task)) for group in groups.values()]
 
 
 def check_length(jobs: Sequence[PlayJob], tasks: Sequence[Extent]) -> None:

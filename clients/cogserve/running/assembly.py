@@ -1,6 +1,7 @@
 """Cohorts' parts merged into the results' Parquet files, in an order that no division of the work changes."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,11 @@ from cogserve_specs.base import InputError
 _ROWS_AT_ONCE = 500_000
 
 
-def write_table(path: Path, cohorts: Iterable[Assignment], schema: Any) -> None:
-    """Write the table that `path` is named for, taking each cohort as it comes."""
+def write_table(
+    path: Path, cohorts: Sequence[Assignment], schema: Any, finishing: Iterable[Assignment] | None = None
+) -> None:
+    """Write the table that `path` is named for. `finishing` gives each of the cohorts once it has played."""
+    finished, readers = iter(finishing or cohorts), dict[str, _Reader]()
     counters = [field.name for field in schema if pa.types.is_integer(field.type)]
     settings = {
         "store_schema": False,  # so that text reads back as text, and not as categories in order of arrival
@@ -31,12 +35,16 @@ def write_table(path: Path, cohorts: Iterable[Assignment], schema: Any) -> None:
         "max_rows_per_page": _ROWS_AT_ONCE,  # small pages take twice as long to compress
     }
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, **settings) as writer:
-        for cohort in cohorts:
-            for batch in _by_member(cohort, path.stem):
+        for cohort, members in _in_order(cohorts):
+            while cohort.name not in readers:
+                done = next(finished)
+                readers[done.name] = _Reader(done, path.stem)
+            for batch in readers[cohort.name].batches(members):
                 columns = dict(zip(batch.column_names, batch.columns, strict=True))
                 absent = [field for field in schema if field.name not in columns]
                 columns |= {field.name: pa.nulls(len(batch), field.type) for field in absent}
                 writer.write_table(pa.table(columns, schema=schema))
+        next(finished, None)
 
 
 def write_other_tables(folder: Path, cohorts: Sequence[Assignment]) -> None:
@@ -66,31 +74,52 @@ def _parts(cohort: Assignment, table: str) -> list[Any]:
     return parts
 
 
-def _by_member(cohort: Assignment, table: str) -> Iterator[Any]:
-    """The parts' rows in batches, in order of member and then of part."""
-    parts, size = _parts(cohort, table), cohort.job.size
-    if not parts:
-        return
-    starts = [
-        np.searchsorted(part["member"].to_numpy(), np.arange(size + 1, dtype=np.int32)) for part in parts
-    ]
-    rows_before = np.sum(
-        [_rows_before(part)[start] for part, start in zip(parts, starts, strict=True)], axis=0
-    )
-    first = 0
-    while first < size:
-        end = max(first + 1, int(rows_before.searchsorted(rows_before[first] + _ROWS_AT_ONCE, "right")) - 1)
-        if first:
-            parts = _parts(cohort, table)  # mapped anew, so that the pages already read leave memory
-        slices = [part[start[first] : start[end]] for part, start in zip(parts, starts, strict=True)]
-        slices = [rows for rows in slices if len(rows)]
-        pieces = (_finished(rows, cohort.job) for rows in slices)
-        if len(slices) <= 1 or end == first + 1:
-            yield from pieces
-        else:
-            batch = pa.concat_tables(pieces, promote_options="default").combine_chunks()
-            yield batch.take(np.argsort(_key(batch), kind="stable"))
-        first = end
+def _in_order(cohorts: Sequence[Assignment]) -> list[tuple[Assignment, range]]:
+    """Runs of members, by condition and participant. A cohort may skip conditions that others play."""
+    runs = []
+    for cohort in cohorts:
+        skips = np.flatnonzero(np.diff(cohort.job.condition) > 1) + 1
+        runs += [(cohort, range(*ends)) for ends in pairwise([0, *skips.tolist(), cohort.job.size])]
+    return sorted(runs, key=lambda run: run[0].job.condition[run[1].start])
+
+
+class _Reader:
+    """One table of one cohort."""
+
+    def __init__(self, cohort: Assignment, table: str) -> None:
+        self.cohort, self.table = cohort, table
+        self._starts: list[AnyArray] = []  # in each part, where each member's rows begin
+        self._rows_before: Any = None  # of the results, for each member
+
+    def batches(self, members: range) -> Iterator[Any]:
+        """Their rows, in order of member and then of part."""
+        first = members.start
+        # The parts are mapped anew for each batch, so that the pages already read leave memory.
+        while first < members.stop and (parts := _parts(self.cohort, self.table)):
+            if not self._starts:
+                self._index(parts)
+            fitting = self._rows_before.searchsorted(self._rows_before[first] + _ROWS_AT_ONCE, "right") - 1
+            end = min(max(first + 1, int(fitting)), members.stop)
+            slices = [
+                part[start[first] : start[end]] for part, start in zip(parts, self._starts, strict=True)
+            ]
+            slices = [rows for rows in slices if len(rows)]
+            pieces = (_finished(rows, self.cohort.job) for rows in slices)
+            if len(slices) <= 1 or end == first + 1:
+                yield from pieces
+            else:
+                batch = pa.concat_tables(pieces, promote_options="default").combine_chunks()
+                yield batch.take(np.argsort(_key(batch), kind="stable"))
+            first = end
+        if members.stop == self.cohort.job.size:
+            self._starts, self._rows_before = [], None
+
+    def _index(self, parts: list[Any]) -> None:
+        everybody = np.arange(self.cohort.job.size + 1, dtype=np.int32)
+        self._starts = [np.searchsorted(part["member"].to_numpy(), everybody) for part in parts]
+        self._rows_before = sum(
+            _rows_before(part)[start] for part, start in zip(parts, self._starts, strict=True)
+        )
 
 
 def _in_stretches(part: Any) -> bool:

@@ -140,11 +140,12 @@ def _play_all(
         next(played, None)
 
     if experiment.save_trials:
-        assembly.write_table(folder / "trials.parquet", as_they_finish(), trial_schema(tasks))
+        assembly.write_table(folder / "trials.parquet", cohorts, trial_schema(tasks), as_they_finish())
     else:
         list(as_they_finish())
     if inspections := [
         found for cohort in cohorts for found in json.loads((cohort.folder / FINISHED).read_bytes())
     ]:
+        inspections.sort(key=lambda found: found["condition"])
         folders.write_file(folder / "inspections.json", json.dumps(inspections))
     assembly.write_other_tables(folder, cohorts)

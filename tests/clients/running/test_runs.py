@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -257,3 +258,21 @@ def test_the_limit_on_steps_holds_where_only_the_service_knows_the_task(monkeypa
     spec = {"participants": 10**4, "task": {"kind": "bandit"}, "agent": {"kind": "random"}}
     with pytest.raises(cogserve.InputError, match=r"1.3e\+11 steps"):
         cogserve.run(spec | {"sweep": {"task.trials": [6 * 10**6, 7 * 10**6]}})
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_conditions_that_share_a_cohort_need_not_be_neighbours(workers, monkeypatch):
+    monkeypatch.setattr(BanditSpec, "cohort_size", lambda _: 8)
+    monkeypatch.setattr(assembly, "_ROWS_AT_ONCE", 12)
+    sweep = {"agent.decay": [0.1, 0.5, 1], "task.trials": [4, 6, 5]}
+    spec = RISKY | {"participants": 5, "sweep": sweep}
+    whole = cogserve.run(spec, workers=workers)
+    assert whole.manifest["cohorts"] == [[7, 8]] * 3
+    assert [each["condition"] for each in whole.inspections] == list(range(1, 10))
+    alone = [
+        cogserve.run(spec | {"sweep": {"agent.decay": [decay], "task.trials": [trials]}})
+        for decay, trials in itertools.product(*sweep.values())
+    ]
+    for name in ("trials", "episodes", "participants"):
+        tables = [each.table(name).assign(condition=np.int32(n)) for n, each in enumerate(alone, 1)]
+        same(whole.table(name), pd.concat(tables))
