@@ -1,4 +1,4 @@
-"""Gradient steps per network per CPU second: a cohort of 64 against Stable-Baselines3's one network.
+"""Gradient steps per network per CPU second: cohorts against Stable-Baselines3's one network.
 
     python -m benchmarks.dqn_speed
 
@@ -20,10 +20,11 @@ from cogserve.transport.connections import Services
 from cogserve_specs.experiment import Experiment
 from cogserve_specs.files import load
 
-NETWORKS, UPDATES, ROUNDS = 64, 500, 3
+UPDATES, ROUNDS = 500, 3
+CASES = (([16, 32], 32, 64), ([64, 64], 64, 64), ([64, 64], 64, 20), ([64, 64], 64, 1))
 
 
-def ours(folder, hidden, batch, networks=NETWORKS, updates=UPDATES, device="cpu", meter=cpu_seconds):
+def ours(folder, hidden, batch, networks, updates=UPDATES, device="cpu", meter=cpu_seconds):
     agent = {"kind": "dqn", "hidden": hidden, "batch_size": batch, "loss": "td", "double": False}
     priming = {"demonstrations": [str(folder)], "priming": {"combine": "all"}, "priming_updates": updates}
     agent |= {"device": device}
@@ -60,13 +61,13 @@ def main():
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "play")
         cogserve.run({"task": {"kind": "cartpole"}, "agent": {"kind": "random"}}, folder, report=False)
-        for hidden, batch in (([16, 32], 32), ([64, 64], 64)):
+        for hidden, batch, networks in CASES:
             contenders = {
-                "ours": partial(ours, folder, hidden, batch),
+                "ours": partial(ours, folder, hidden, batch, networks),
                 "theirs": partial(theirs, hidden, batch),
             }
             own, other = medians(contenders, ROUNDS).values()
-            print(f"hidden {hidden}, batch {batch}: {own:,.0f} against {other:,.0f}, {own / other:.1f}x")
+            print(f"{networks} of {hidden}, batch {batch}: {own:,.0f} against {other:,.0f}, {own / other:.1f}x")
 
 
 if __name__ == "__main__":
