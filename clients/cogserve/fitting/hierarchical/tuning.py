@@ -18,8 +18,10 @@ from cogserve_api.arrays import AnyArray, Floats
 POINTS = 512
 """How many points a chain remembers of each person."""
 
-_USUAL_WASTE, _MOST_GROWTH, _FEWEST_CANDIDATES = 5.5, 3, 16
-"""Pools grow where it takes more candidates than that to be worth one, and shrink where fewer."""
+_USUAL_WASTE, _MOST_GROWTH = 5.5, 3
+"""Pools grow where it takes more candidates than that to be worth one."""
+_LITTLE_WASTE, _FEWEST_CANDIDATES = 3, 16
+"""They shrink where it takes fewer than that."""
 _STUCK = 0.3
 """A person who stays put in this share of the steps also walks."""
 _GLIDE_ACCEPTANCE, _GLIDE_LENGTH, _MOST_GLIDE_LEAPS = 0.8, 1.9, 4
@@ -140,7 +142,8 @@ def tune(
     held = np.zeros(size, np.bool_)
     if not warming_up:
         held = curvature < 1 / variance
-        growth = min(float(np.median(experience.waste)) / _USUAL_WASTE, _MOST_GROWTH)
+        waste = float(np.median(experience.waste))
+        growth = min(waste / _LITTLE_WASTE, max(waste / _USUAL_WASTE, 1), _MOST_GROWTH)
         candidates = max(int(candidates * growth), min(candidates, _FEWEST_CANDIDATES))
     points = experience.points[:, np.arange(size) + size * held]
     worth = 1 / (1 / experience.worth + 1 / points.shape[2])
