@@ -67,7 +67,9 @@ def main():
                 "theirs": partial(theirs, hidden, batch),
             }
             own, other = medians(contenders, ROUNDS).values()
-            print(f"{networks} of {hidden}, batch {batch}: {own:,.0f} against {other:,.0f}, {own / other:.1f}x")
+            print(
+                f"{networks} of {hidden}, batch {batch}: {own:,.0f} against {other:,.0f}, {own / other:.1f}x"
+            )
 
 
 if __name__ == "__main__":
