@@ -61,22 +61,24 @@ def device_named(name: str) -> Device:
 
 
 class _OneThread:
-    """Holds BLAS, whose setting is the whole process's, to one thread while anybody is inside."""
+    """Holds BLAS, whose setting is the whole process's, to one thread while any thread is inside."""
 
     def __init__(self) -> None:
-        self._lock, self._inside = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._inside: set[int] = set()  # threads, since Ctrl-C could leave a count wrong for good
+        self._limit: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._inside:
-                self._limit = _blas().limit(limits=1)
-            self._inside += 1
+            self._inside.add(threading.get_ident())
+            self._limit = self._limit or _blas().limit(limits=1)
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._limit.restore_original_limits()
+            self._inside.discard(threading.get_ident())
+            if self._limit and not self._inside:
+                limit, self._limit = self._limit, None
+                limit.restore_original_limits()
 
 
 _ONE_THREAD = _OneThread()

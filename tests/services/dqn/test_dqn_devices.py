@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -66,10 +67,10 @@ def test_blas_has_one_thread_until_the_last_worker_leaves():
         return next(each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"])
 
     first, second = (device_named("cpu").working() for _ in range(2))
-    with threadpool_limits(2, "blas"):
-        first.__enter__()
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
         with second:
-            first.__exit__(None, None, None)
+            other.submit(first.__exit__, None, None, None).result()
             assert numpys_threads() == 1
         assert numpys_threads() == 2
 
