@@ -26,7 +26,7 @@ def interrupt(call, agent, at):
 
     def trace(frame, event, _):
         # A `with` line runs again just before `__exit__`, where a real signal cannot land.
-        leaves_lock = frame.f_code.co_filename.endswith(("entry.py", "devices.py"))
+        leaves_lock = frame.f_code.co_filename.endswith("entry.py")
         if event == "line" and "cogserve" in frame.f_code.co_filename and not leaves_lock and not next(lines):
             raise KeyboardInterrupt
         return trace

@@ -37,8 +37,14 @@ class Device:
     @contextmanager
     def working(self) -> Iterator[None]:
         """The products are small, and to share them between threads could change their rounding."""
-        with _ONE_THREAD, np.errstate(all="ignore"):
-            yield
+        limit = _blas().limit(limits=1)
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        finally:
+            # The setting is the whole process's, so a server's threads leave it for each other.
+            if threading.current_thread() is threading.main_thread():
+                limit.restore_original_limits()
 
 
 class TorchDevice(Device):
@@ -58,30 +64,6 @@ class TorchDevice(Device):
 
 def device_named(name: str) -> Device:
     return Device(np, name) if name == "cpu" else TorchDevice(name)
-
-
-class _OneThread:
-    """Holds BLAS, whose setting is the whole process's, to one thread while any thread is inside."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._inside: set[int] = set()  # threads, since Ctrl-C could leave a count wrong for good
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._inside.add(threading.get_ident())
-            self._limit = self._limit or _blas().limit(limits=1)
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._inside.discard(threading.get_ident())
-            if self._limit and not self._inside:
-                limit, self._limit = self._limit, None
-                limit.restore_original_limits()
-
-
-_ONE_THREAD = _OneThread()
 
 
 @cache

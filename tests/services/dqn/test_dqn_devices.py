@@ -3,15 +3,13 @@
 import contextlib
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from cogserve_services.dqn import agent as dqn
-from cogserve_services.dqn.devices import TorchDevice, device_named
+from cogserve_services.dqn.devices import TorchDevice
 from tests.learners import make, saved
 from tests.services.dqn.test_dqn_agent import SHAPES, live_through, primed
 
@@ -62,17 +60,35 @@ def test_the_callers_torch_modes_change_nothing(mode, monkeypatch):
     np.testing.assert_array_equal(weights(mode), weights(contextlib.nullcontext))
 
 
-def test_blas_has_one_thread_until_the_last_worker_leaves():
-    def numpys_threads():
-        return next(each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"])
+THREADS = """
+import os
+from concurrent.futures import ThreadPoolExecutor
+os.environ["OMP_NUM_THREADS"] = "2"
+from threadpoolctl import threadpool_info
+from cogserve_services.dqn.devices import device_named
 
-    first, second = (device_named("cpu").working() for _ in range(2))
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
-        other.submit(first.__enter__).result()
-        with second:
-            other.submit(first.__exit__, None, None, None).result()
-            assert numpys_threads() == 1
-        assert numpys_threads() == 2
+def threads():
+    return max(each["num_threads"] for each in threadpool_info())
+
+def work():
+    with device_named("cpu").working():
+        return threads()
+
+usual = threads()
+"""
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "assert (work(), threads()) == (1, usual)",
+        "pools = [ThreadPoolExecutor(), ThreadPoolExecutor()]\n"
+        "assert [pool.submit(work).result() for pool in pools] == [1, 1]",
+    ],
+    ids=["a notebook gets its threads back", "each thread of a server"],
+)
+def test_blas_works_on_one_thread(check):
+    subprocess.run([sys.executable, "-c", THREADS + check], check=True)
 
 
 def test_on_the_cpu_torch_is_not_imported():
