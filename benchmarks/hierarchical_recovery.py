@@ -25,12 +25,11 @@ def main(model, people="60", seed="1"):
     spec = load_with({}, Recovery, {"task": "iowa", "models": model, "participants": people, "seed": seed})
     [truth], [job] = simulate_study(spec, Services())
     study = Study(job, Design(pd.DataFrame(index=job.group.data.trials.participant.unique())))
-    sampling = Sampling(most_draws=800)
+    sampling = Sampling()
     [draws] = sample([study], sampling, Workers(), None)
-    found = {
-        "hierarchical": summarise(study, draws, sampling)["parameters"],
-        "separate": estimate(job).parameters,
-    }
+    summary = summarise(study, draws, sampling)
+    print(summary["convergence"].to_string())
+    found = {"hierarchical": summary["parameters"], "separate": estimate(job).parameters}
     rows = {}
     for name in truth:
         for way, table in found.items():
