@@ -100,7 +100,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
 
     def _show(self, view: View) -> tuple[Any, dict[str, Any]]:
         table, self._view = self._cohort.options, view
-        rows = table.rows(view.option_set[0])
+        rows = table.offered(view)
         self._open = table.action[rows] if self.task.actions else np.arange(rows.stop - rows.start)
         mask = np.zeros(self._actions, np.int8)
         mask[self._open] = 1
@@ -114,7 +114,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
 
     def _number_of(self, label: str) -> int:
         table = self._cohort.options
-        labels = self.task.actions[:] or table.labels[table.rows(self._view.option_set[0])]
+        labels = self.task.actions[:] or table.labels[table.offered(self._view)]
         if label not in labels:
             raise ValueError(f"{label!r} is not among the options")
         return labels.index(label)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cogserve_api.arrays import Bools, Floats, Ints, Keys, every, grown, unpack, unpack_numbers
 from cogserve_api.errors import InvalidArgument, require
+from cogserve_api.play import View
 from cogserve_api.v1.play_pb2 import OptionSet, TaskInfo
 
 
@@ -89,6 +90,10 @@ class OptionTable:
 
     def rows(self, number: int) -> slice:
         return slice(self.first[number], self.first[number] + self.count[number])
+
+    def offered(self, view: View) -> slice:
+        """The rows of the options that the first member is shown."""
+        return self.rows(view.option_set[0])
 
     def sets_of(self, rows: Ints) -> Ints:
         return self.first[: len(self)].searchsorted(rows, "right") - 1

@@ -101,7 +101,7 @@ class Sitting:
         for feature, value in zip(course.task.observation, values, strict=True):
             words = course.words.get(feature.name)
             seen[feature.name] = feature.labels[words.places(value[None])[0]] if words else float(value)
-        rows = course.options.rows(self._view.option_set[0])
+        rows = course.options.offered(self._view)
         offered = (course.options.labels[rows], course.options.attributes[rows])
         return course.shown.view(seen, *offered, self._pictures) | {
             "place": self.place,
@@ -174,7 +174,7 @@ class Sitting:
 
     def _step(self, label: str) -> Turn:
         assert self._environment
-        labels = self.course.options.labels[self.course.options.rows(self._view.option_set[0])]
+        labels = self.course.options.labels[self.course.options.offered(self._view)]
         if label not in labels:
             raise InputError("That choice is not open.")
         before, position = self._view, np.array([labels.index(label)])

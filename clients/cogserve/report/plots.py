@@ -131,11 +131,8 @@ def without_a_font(text: str) -> str:
 def text_width(line: str) -> float:
     """In font sizes."""
     with warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
-        return float(
-            text_to_path.get_text_width_height_descent(line, FontProperties(family=_fonts(), size=1), False)[
-                0
-            ]
-        )
+        font = FontProperties(family=_fonts(), size=1)
+        return float(text_to_path.get_text_width_height_descent(line, font, False)[0])
 
 
 @lru_cache(1000)

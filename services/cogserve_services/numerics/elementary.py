@@ -51,22 +51,21 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
 def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a b + c, as one instruction if the processor has it."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        double = values[0].type
-        kind = ir.FunctionType(double, [double] * 3)
-        return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [double], kind), values)
-
-    return numba.float64(numba.float64, numba.float64, numba.float64), generate
+    return _on_doubles("llvm.fmuladd", 3)
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
 def larger(typing: Any, a: Any, b: Any) -> Any:
     """`max` for numbers that are not NaN, which lets a loop find the largest by vector instructions."""
+    return _on_doubles("llvm.maxnum", 2, fastmath=("nnan", "nsz"))
+
+
+def _on_doubles(name: str, count: int, fastmath: tuple[str, ...] = ()) -> Any:
+    """The signature and code of a call to one of LLVM's own functions, which takes so many numbers."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
-        function = builder.module.declare_intrinsic("llvm.maxnum", [ir.DoubleType()], kind)
-        return builder.call(function, values, fastmath=("nnan", "nsz"))
+        double = ir.DoubleType()
+        function = builder.module.declare_intrinsic(name, [double], ir.FunctionType(double, [double] * count))
+        return builder.call(function, values, fastmath=fastmath)
 
-    return numba.float64(numba.float64, numba.float64), generate
+    return numba.float64(*[numba.float64] * count), generate

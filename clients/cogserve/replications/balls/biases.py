@@ -44,7 +44,7 @@ def _second_weighing(study: Study, weighing: str) -> dict[str, float]:
     ) as task:
         view = task.reset(only, 1, cases=only)
         for label in ("6U v 6U" if weighing == "3LN v 3LN" else "4U v 4U", weighing):
-            offered = task.options.labels[task.options.rows(view.option_set[0])]
+            offered = task.options.labels[task.options.offered(view)]
             feedback, view, _ = task.act(only, np.array([offered.index(label)]))
         assert feedback.outcomes is not None
         return dict(zip(task.task.outcomes, feedback.outcomes[0], strict=True))

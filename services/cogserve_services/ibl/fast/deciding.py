@@ -129,23 +129,14 @@ def learn(
     forgone: Floats,
 ) -> None:
     """Store each chosen option with its reward and, where `forgone` has columns, the others with theirs."""
-    minds, shown = bundle.content, (members, observation, option_set, chosen, reward, forgone)
-    _learn(minds.memory, minds.options, minds.clocks, *shown, np.empty(minds.memory.features.shape[2]))
+    minds, trials = bundle.content, (members, observation, option_set, chosen, reward, forgone)
+    _learn(minds, trials, np.empty(minds.memory.features.shape[2]))
 
 
 @lean_kernel
-def _learn(
-    memory: Storage,
-    options: Options,
-    clocks: Clocks,
-    members: Ints,
-    observation: Floats,
-    option_set: Ints,
-    chosen: Ints,
-    reward: Floats,
-    forgone: Floats,
-    features: Floats,
-) -> None:
+def _learn(minds: Minds, trials: tuple[Ints, Floats, Ints, Ints, Floats, Floats], features: Floats) -> None:
+    memory, options, clocks = minds.memory, minds.options, minds.clocks
+    members, observation, option_set, chosen, reward, forgone = trials
     for row in unsigned_range(0, len(members)):
         member = unsigned(members[row])
         warm(memory, member)
